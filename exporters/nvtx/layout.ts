@@ -1,0 +1,55 @@
+import type { Unit } from '../../src/model/field.js';
+import type { Series, Table } from '../../src/model/table.js';
+import { printable } from '../../src/support/text.js';
+
+/** Where on the timeline a series is drawn, and in what unit. */
+export interface Row {
+  readonly domain: string;
+  readonly group: string;
+  readonly name: string;
+  readonly unit: string;
+  /** Units of the row per unit of the field. */
+  readonly scale: number;
+  /** The top of its axis, if that is fixed. */
+  readonly max?: number;
+}
+
+/** Undefined for a series that is not drawn. `tables` are all that exist now. */
+export type Layout = (series: Series, table: Table, tables: readonly Table[]) => Row | undefined;
+
+export const PERCENT = { unit: '%', scale: 100, max: 100 };
+
+const AXES: Record<Unit, Pick<Row, 'unit' | 'scale' | 'max'>> = {
+  bytes: { unit: 'MiB', scale: 2 ** -20 },
+  'bytes/s': { unit: 'MB/s', scale: 1e-6 },
+  'byte-seconds': { unit: 'MiB s', scale: 2 ** -20 },
+  celsius: { unit: '°C', scale: 1 },
+  count: { unit: '', scale: 1 },
+  hertz: { unit: 'MHz', scale: 1e-6 },
+  joules: { unit: 'J', scale: 1 },
+  lanes: { unit: 'lanes', scale: 1 },
+  ratio: PERCENT,
+  seconds: { unit: 's', scale: 1 },
+  'transfers/s': { unit: 'GT/s', scale: 1e-9 },
+  watts: { unit: 'W', scale: 1 },
+};
+
+/** Text that cannot add a level to the row tree. */
+export const asLevel = (text: string): string => printable(text).replaceAll('/', '∕');
+
+/** The viewer sorts rows as text, so 16 must be 016 to come before 112. */
+const sortable = (subject: string): string =>
+  subject.replace(/^Port (\d+)/, (_, id: string) => `Port ${id.padStart(3, '0')}`);
+
+/** Every source, by device, then by port or subject. */
+export const lanescopeLayout: Layout = ({ field, subject, title }, table) => {
+  // A byte total is a ramp that says less than its rate, and the same goes for time.
+  if (!field.module || field.role === 'bytes' || (field.kind === 'counter' && field.unit === 'seconds'))
+    return undefined;
+  return {
+    domain: `Lanescope/${asLevel(table.title)}`,
+    group: `${asLevel(sortable(subject))}: ${field.module}`,
+    name: printable(title),
+    ...AXES[field.unit],
+  };
+};

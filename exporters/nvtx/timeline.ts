@@ -1,0 +1,14 @@
+import { loadAddon } from '../../src/native/load.js';
+
+/** The interface of native/nvtx/timeline.cpp. Times are monotonic nanoseconds. Outside a profiler it does nothing. */
+export interface Timeline {
+  /** "/" in the domain nests rows. Returns the group's number. */
+  addGroup(domain: string, name: string, rows: readonly { name: string; unit: string; max?: number }[]): number;
+  /** `values` holds a value per row for each of `count` times, and is overwritten. NaN becomes a gap. */
+  submit(group: number, times: Float64Array, values: Float64Array, count: number): void;
+  mark(time: number, message: string): void;
+}
+
+export function loadTimeline(): Timeline {
+  return loadAddon('timeline.node') as Timeline;
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sampler/reader.h"
+
+namespace lanescope {
+
+// The `index`th blank-separated word of `text`, if it is an unsigned decimal that fits 64 bits.
+std::optional<uint64_t> integerAt(std::string_view text, size_t index);
+
+struct FilePlan {
+  std::string path;
+  std::vector<size_t> words;  // each becomes one value, in this order
+};
+
+// Reads integers from small kernel files, with one pread per file and tick.
+// A file that cannot be read costs only its own values, and is opened again once a second.
+class FileReader final : public Reader {
+ public:
+  explicit FileReader(std::vector<FilePlan> plans);
+  ~FileReader() override;
+  FileReader(const FileReader&) = delete;
+  FileReader& operator=(const FileReader&) = delete;
+
+  [[nodiscard]] size_t valueCount() const override { return valueCount_; }
+  void read(Frame& frame) override;
+
+ private:
+  struct File {
+    FilePlan plan;
+    size_t firstSlot;
+    int descriptor = -1;
+    int64_t openAfter = 0;
+  };
+
+  static void readFile(File& file, Frame& frame);
+
+  std::vector<File> files_;
+  size_t valueCount_ = 0;
+};
+
+}  // namespace lanescope

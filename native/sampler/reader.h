@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+#include "sampler/frame.h"
+
+namespace lanescope {
+
+// What a sampler's thread does on each tick.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  // How many values a frame holds. Never changes.
+  [[nodiscard]] virtual size_t valueCount() const = 0;
+
+  // Sets the values that could be read, without allocating. It may block: only its own thread waits.
+  // The frame is stamped with the middle of the call unless the reader sets Frame::kEnd itself.
+  virtual void read(Frame& frame) = 0;
+};
+
+}  // namespace lanescope

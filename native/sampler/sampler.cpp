@@ -1,0 +1,119 @@
+#include "sampler/sampler.h"
+
+#include <sys/prctl.h>
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "sampler/clock.h"
+
+namespace lanescope {
+
+class Sampler::Worker {
+ public:
+  Worker(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capacity)
+      : words(Frame::wordsFor(reader->valueCount())),
+        ring(words.size(), capacity),
+        interval(intervalNs),
+        reader_(std::move(reader)) {}
+
+  void run() {
+    prctl(PR_SET_NAME, "lanescope-tick");
+    prctl(PR_SET_TIMERSLACK, 1);  // the default lets the kernel wake us 50 us late
+    int64_t deadline = now();
+    tick();
+    for (bool last = false; !last;) {
+      last = !sleepUntilNext(deadline);
+      tick();
+    }
+    reader_.reset();  // closes its files now, not when JavaScript collects the sampler
+    const std::lock_guard lock(mutex);
+    stopped = true;
+    changed.notify_all();
+  }
+
+  std::vector<uint64_t> words;
+  Ring ring;
+
+  std::mutex mutex;  // guards the three members below; never held during a read
+  int64_t interval;
+  bool stopping = false;
+  bool stopped = false;
+  std::condition_variable changed;
+
+ private:
+  // Moves `deadline` to the tick that is now due. False if asked to stop instead.
+  bool sleepUntilNext(int64_t& deadline) {
+    std::unique_lock lock(mutex);
+    for (bool retimed = false; !stopping; retimed = true) {
+      const int64_t step = interval;
+      const std::chrono::steady_clock::time_point due{std::chrono::nanoseconds(deadline + step)};
+      if (changed.wait_until(lock, due, [&] { return stopping || interval != step; })) continue;
+      const int64_t steps = (now() - deadline) / step;
+      deadline += steps * step;
+      if (!retimed) missed_ += steps - 1;
+      return true;
+    }
+    return false;
+  }
+
+  void tick() {
+    Frame frame(words, reader_->valueCount());
+    frame.clear();
+    frame.setHeader(Frame::kEnd, 0);
+    const int64_t began = now();
+    try {
+      reader_->read(frame);
+    } catch (const std::exception&) {  // vendor libraries throw through their C interface
+      frame.clear();
+    }
+    const int64_t readTime = now() - began;
+    if (frame.header(Frame::kEnd) == 0) frame.setHeader(Frame::kEnd, began + readTime / 2);
+    const int64_t end = frame.header(Frame::kEnd);
+    frame.setHeader(Frame::kStart, sequence_ == 0 ? end : previousEnd_);
+    frame.setHeader(Frame::kReadTime, readTime);
+    frame.setHeader(Frame::kSequence, sequence_++);
+    frame.setHeader(Frame::kMissed, missed_);
+    previousEnd_ = end;
+    ring.push(words);  // a refused frame shows as a jump in the sequence
+  }
+
+  std::shared_ptr<Reader> reader_;
+  int64_t sequence_ = 0;
+  int64_t missed_ = 0;
+  int64_t previousEnd_ = 0;
+};
+
+Sampler::Sampler(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capacity)
+    : worker_(std::make_shared<Worker>(std::move(reader), intervalNs, capacity)) {
+  std::thread([worker = worker_] { worker->run(); }).detach();
+}
+
+Sampler::~Sampler() { stop(); }
+
+size_t Sampler::frameWords() const { return worker_->words.size(); }
+
+Ring& Sampler::ring() { return worker_->ring; }
+
+void Sampler::setInterval(int64_t intervalNs) {
+  const std::lock_guard lock(worker_->mutex);
+  worker_->interval = intervalNs;
+  worker_->changed.notify_all();
+}
+
+void Sampler::stop() {
+  const std::lock_guard lock(worker_->mutex);
+  worker_->stopping = true;
+  worker_->changed.notify_all();
+}
+
+bool Sampler::waitUntilStopped(int64_t timeoutNs) {
+  std::unique_lock lock(worker_->mutex);
+  return worker_->changed.wait_for(lock, std::chrono::nanoseconds(timeoutNs), [&] { return worker_->stopped; });
+}
+
+}  // namespace lanescope

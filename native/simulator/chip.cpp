@@ -1,0 +1,72 @@
+#include "simulator/chip.h"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+namespace lanescope::simulator {
+namespace {
+
+std::istream& operator>>(std::istream& in, Pulse& pulse) { return in >> pulse.period >> pulse.from >> pulse.to; }
+std::istream& operator>>(std::istream& in, Flow& flow) { return in >> flow.rate >> flow.pulse; }
+std::istream& operator>>(std::istream& in, h3p::Link& link) { return in >> link.generation >> link.width; }
+
+void parsePortStatement(const std::string& keyword, std::istream& in, Port& port) {
+  size_t index = 0;
+  if (keyword == "traffic" && in >> index) in >> port.traffic.at(index).emplace_back();
+  if (keyword == "errors" && in >> index) in >> port.errors.at(index).emplace_back();
+  if (keyword == "link") {
+    Retraining& retraining = port.retrainings.emplace_back();
+    in >> retraining.link >> retraining.pulse;
+  }
+}
+
+void parseChipStatement(const std::string& keyword, std::istream& in, Chip& chip) {
+  if (keyword == "lost") {
+    in >> chip.lost.emplace_back();
+  } else if (keyword == "hung") {
+    in >> chip.hung.emplace_back();
+  } else if (keyword == "port") {
+    Port& port = chip.ports.emplace_back();
+    in >> port.id >> port.link >> port.bus >> port.vendorId >> port.deviceId;
+  } else if (!chip.ports.empty()) {
+    parsePortStatement(keyword, in, chip.ports.back());
+  }
+}
+
+}  // namespace
+
+bool Pulse::isOn(double time) const {
+  const double phase = time - std::floor(time / period) * period;
+  return phase >= from && phase < to;
+}
+
+double Pulse::timeOnUntil(double time) const {
+  const double periods = std::floor(time / period);
+  return periods * (to - from) + std::clamp(time - periods * period, from, to) - from;
+}
+
+double amountBetween(const std::vector<Flow>& flows, double from, double to) {
+  double amount = 0;
+  for (const Flow& flow : flows) amount += flow.rate * (flow.pulse.timeOnUntil(to) - flow.pulse.timeOnUntil(from));
+  return std::max(amount, 0.0);
+}
+
+std::vector<Chip> parseScript(const std::string& script) {
+  std::vector<Chip> chips;
+  int64_t sweepNs = 0;
+  std::istringstream in(script);
+  for (std::string keyword; in >> keyword;) {
+    if (keyword == "sweep") {
+      in >> sweepNs;
+    } else if (keyword == "chip") {
+      Chip& chip = chips.emplace_back(Chip{.sweepNs = sweepNs});
+      in >> chip.model >> chip.bus >> chip.serial >> chip.celsius;
+    } else if (!chips.empty()) {
+      parseChipStatement(keyword, in, chips.back());
+    }
+  }
+  return chips;
+}
+
+}  // namespace lanescope::simulator

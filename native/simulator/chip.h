@@ -1,0 +1,66 @@
+#pragma once
+
+// What a simulated switch does over time. src/sources/h3p/scenarios.ts writes the scripts, one statement a line:
+//
+//   sweep NANOSECONDS                           how long Start and Stop each keep the CPU busy
+//   chip MODEL BUS SERIAL CELSIUS               the statements below are about this chip
+//   lost PULSE | hung PULSE                     it reads as all ones | its calls do not return
+//   port ID GEN WIDTH BUS VENDOR DEVICE         the statements below are about this port; the first is upstream
+//   traffic DIRECTION BYTES_PER_SECOND PULSE    on the monotonic clock, so that a program can act in step with it
+//   errors TYPE PER_SECOND PULSE
+//   link GEN WIDTH PULSE
+//
+// A PULSE is PERIOD FROM TO in seconds. Except for traffic, its time starts when the first process opens the chips.
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "readers/h3p_abi.h"
+
+namespace lanescope::simulator {
+
+// On from `from` to `to` in every period.
+struct Pulse {
+  double period, from, to;
+
+  [[nodiscard]] bool isOn(double time) const;
+  [[nodiscard]] double timeOnUntil(double time) const;
+};
+
+struct Flow {
+  double rate;
+  Pulse pulse;
+};
+
+// The amount that `flows` carry between two times.
+double amountBetween(const std::vector<Flow>& flows, double from, double to);
+
+struct Retraining {
+  h3p::Link link;
+  Pulse pulse;
+};
+
+struct Port {
+  int id;
+  h3p::Link link;
+  int bus;
+  uint16_t vendorId, deviceId;
+  std::array<std::vector<Flow>, 2> traffic;
+  std::array<std::vector<Flow>, 4> errors;
+  std::vector<Retraining> retrainings;
+};
+
+struct Chip {
+  std::string model, serial;
+  int bus;
+  double celsius;
+  int64_t sweepNs;
+  std::vector<Pulse> lost, hung;
+  std::vector<Port> ports;
+};
+
+std::vector<Chip> parseScript(const std::string& script);
+
+}  // namespace lanescope::simulator

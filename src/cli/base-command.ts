@@ -1,0 +1,25 @@
+import { Command } from '@oclif/core';
+import { codeOf, Failure, messageOf } from '../support/errors.js';
+import { warn } from '../support/text.js';
+
+/** Ends every failure with one line and the documented exit status. */
+export abstract class BaseCommand extends Command {
+  protected override init(): Promise<unknown> {
+    process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+    return super.init();
+  }
+
+  protected override catch(error: Error & { oclif?: { exit?: number } }): Promise<void> {
+    const isUsage = error.oclif?.exit === 2;
+    const help = `. See "lanescope ${String(this.id).replace(':', ' ')} --help".`;
+    warn(isUsage ? error.message.replace(/\.?\s*See more help with --help/, '') + help : messageOf(error));
+    process.exitCode = error instanceof Failure ? error.exitStatus : isUsage ? 2 : 1;
+    return Promise.resolve();
+  }
+
+  protected override finally(): Promise<void> {
+    // A sink or driver that is stuck must not keep a finished command alive.
+    setTimeout(() => process.stdout.write('', () => process.exit()), 100).unref();
+    return Promise.resolve();
+  }
+}

@@ -1,0 +1,20 @@
+import { loadTimeline } from '../../../exporters/nvtx/timeline.js';
+import { BaseCommand } from '../../cli/base-command.js';
+import { nsysFlag } from '../../cli/sampling-flags.js';
+import { installPlugin, PLUGINS } from '../../nsys/install.js';
+import { locateNsys } from '../../nsys/locate.js';
+
+export default class Install extends BaseCommand {
+  static override summary = 'Register the h3_sw_counters and lanescope plugins with an nsys';
+  static override description =
+    "Links both into the plugins folder of that nsys, so it needs that folder's write permission.";
+  static override flags = { nsys: nsysFlag };
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Install);
+    const nsys = locateNsys(flags.nsys);
+    loadTimeline();
+    for (const name of PLUGINS.toReversed()) this.log(`Registered ${installPlugin(nsys, name)}`);
+    this.log('Try: nsys profile --enable lanescope ./my_app');
+  }
+}

@@ -1,0 +1,15 @@
+import { BaseCommand } from '../../cli/base-command.js';
+import { nsysFlag } from '../../cli/sampling-flags.js';
+import { uninstallPlugins } from '../../nsys/install.js';
+import { locateNsys } from '../../nsys/locate.js';
+
+export default class Uninstall extends BaseCommand {
+  static override summary = 'Remove both plugins from an nsys';
+  static override flags = { nsys: nsysFlag };
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Uninstall);
+    const links = uninstallPlugins(locateNsys(flags.nsys));
+    this.log(links.map((link) => `Removed ${link}`).join('\n') || 'The plugins were not registered.');
+  }
+}

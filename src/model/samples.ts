@@ -1,0 +1,51 @@
+import type { Table } from './table.js';
+
+/**
+ * Consecutive sampling windows of one table. `series` arguments index `table.series`.
+ *
+ * Windows are in order and never overlap, also from batch to batch. Time between two windows was not measured.
+ * A rate is the mean over its window; any other value is as of the window's end.
+ */
+export interface Samples {
+  readonly table: Table;
+  /** The number of windows: at least one. */
+  readonly count: number;
+  /** Nanoseconds on the monotonic clock, for each window. */
+  readonly start: Float64Array;
+  readonly end: Float64Array;
+  /** Undefined where it was not measured. For a counter, its running total. */
+  value(window: number, series: number): number | undefined;
+  /** A counter's running total as an integer, exact beyond 2^53. */
+  total(window: number, series: number): bigint | undefined;
+
+  /** @internal Window after window, a value per series, less its origin. NaN where it was not measured. */
+  readonly offsets: Float64Array;
+  /** @internal Per series: 0, except for counters too large for a double to count in ones. */
+  readonly origins: Float64Array;
+}
+
+export class PackedSamples implements Samples {
+  readonly count: number;
+  private readonly width: number;
+
+  constructor(
+    readonly table: Table,
+    readonly start: Float64Array,
+    readonly end: Float64Array,
+    readonly offsets: Float64Array,
+    readonly origins: Float64Array,
+  ) {
+    this.count = end.length;
+    this.width = table.series.length;
+  }
+
+  value(window: number, series: number): number | undefined {
+    const value = this.offsets[window * this.width + series] + this.origins[series];
+    return Number.isNaN(value) ? undefined : value;
+  }
+
+  total(window: number, series: number): bigint | undefined {
+    if (this.value(window, series) === undefined) return undefined;
+    return BigInt(this.origins[series]) + BigInt(Math.round(this.offsets[window * this.width + series]));
+  }
+}

@@ -1,0 +1,39 @@
+import type { Field } from './field.js';
+
+export type Labels = Readonly<Record<string, string>>;
+export type Direction = 'receive' | 'transmit';
+export const DIRECTIONS: readonly Direction[] = ['receive', 'transmit'];
+
+/** One field of one port, device or process. */
+export interface Series {
+  /** The same for the same field and labels, in any table or process. */
+  readonly key: string;
+  readonly field: Field;
+  readonly labels: Labels;
+  /** For people: the port, device or process, such as "Port 16 NVIDIA H100 (0000:19:00.0)". */
+  readonly subject: string;
+  /** For people: what of the subject it measures, such as "Receive". */
+  readonly title: string;
+  readonly direction?: Direction;
+}
+
+/** Series of one device that are sampled together. It never changes: when series come or go, a new table replaces it. */
+export interface Table {
+  readonly source: string;
+  /** A PCI address where there is one, otherwise the kernel's name. Empty in Lanescope's tables about itself. */
+  readonly device: string;
+  /** For people: what holds its subjects, such as one switch, or "Network". Tables may share a title. */
+  readonly title: string;
+  /** True if the values come from a simulator. A sink must say so. */
+  readonly simulated: boolean;
+  /** Nanoseconds that its windows are meant to last. */
+  readonly interval: number;
+  readonly series: readonly Series[];
+  /** Descriptions, which have no samples. */
+  readonly info: readonly Series[];
+}
+
+export function defineSeries(field: Field, labels: Labels, subject = '', title = '', direction?: Direction): Series {
+  const key = field.name + JSON.stringify(field.labels.map((name) => labels[name]));
+  return { key, field, labels, subject, title, direction };
+}

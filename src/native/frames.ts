@@ -1,0 +1,75 @@
+const HEADER = { start: 0, end: 1, readTime: 2, sequence: 3, missed: 4, words: 5 } as const;
+
+export function frameBytes(slots: number): number {
+  return (HEADER.words + slots + Math.ceil(slots / 64)) * 8;
+}
+
+/** A cursor over frames laid out as in native/sampler/frame.h. It starts before the first. */
+export class Frames {
+  readonly count: number;
+  private readonly halves: Uint32Array;
+  private readonly stride: number;
+  private at: number;
+
+  /** `bytes` must be aligned to 8 and hold whole frames. */
+  constructor(
+    readonly bytes: Uint8Array,
+    private readonly slots: number,
+  ) {
+    this.halves = new Uint32Array(bytes.buffer, bytes.byteOffset, bytes.byteLength / 4);
+    this.stride = frameBytes(slots) / 4;
+    this.count = this.halves.length / this.stride;
+    this.at = -this.stride;
+  }
+
+  /** Moves to the next frame. After the last it returns false and rewinds. */
+  next(): boolean {
+    this.at += this.stride;
+    if (this.at < this.halves.length) return true;
+    this.at = -this.stride;
+    return false;
+  }
+
+  get start(): number {
+    return this.word(HEADER.start);
+  }
+  get end(): number {
+    return this.word(HEADER.end);
+  }
+  get readTime(): number {
+    return this.word(HEADER.readTime);
+  }
+  get sequence(): number {
+    return this.word(HEADER.sequence);
+  }
+  get missed(): number {
+    return this.word(HEADER.missed);
+  }
+
+  has(slot: number): boolean {
+    return ((this.halves[this.at + (HEADER.words + this.slots) * 2 + (slot >> 5)] >>> (slot & 31)) & 1) === 1;
+  }
+
+  /** A slot's low and high 32 bits. Meaningless unless it `has` a value. */
+  low(slot: number): number {
+    return this.halves[this.at + (HEADER.words + slot) * 2];
+  }
+  high(slot: number): number {
+    return this.halves[this.at + (HEADER.words + slot) * 2 + 1];
+  }
+
+  /** A slot as an unsigned integer; NaN if it has no value. */
+  integer(slot: number): number {
+    return this.has(slot) ? this.word(HEADER.words + slot) : NaN;
+  }
+
+  /** A slot that the reader filled with a double; NaN if it has no value. */
+  double(slot: number): number {
+    const offset = this.bytes.byteOffset + this.at * 4 + (HEADER.words + slot) * 8;
+    return this.has(slot) ? new DataView(this.bytes.buffer).getFloat64(offset, true) : NaN;
+  }
+
+  private word(index: number): number {
+    return this.halves[this.at + index * 2] + this.halves[this.at + index * 2 + 1] * 2 ** 32;
+  }
+}

@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MILLISECOND, now, SECOND } from '../support/time.js';
+import { addon, type Handle, type NativeSampler } from './addon.js';
+import { frameBytes, Frames } from './frames.js';
+
+/** How long the event loop may be busy before frames are dropped, memory permitting. */
+const RING_TIME = 3 * SECOND;
+const RING_BYTES = 4 * 2 ** 20;
+const LAST_TICK_TIME = 300 * MILLISECOND;
+
+const running = new Set<NativeSampler>();
+
+// A vendor library frees its state at exit, so no thread may still be calling into it.
+process.on('exit', () => {
+  for (const sampler of running) sampler.stop(0);
+  const deadline = now() + LAST_TICK_TIME;
+  for (const sampler of running) sampler.stop(Math.max(deadline - now(), 0));
+});
+
+/** A native reader on its own thread. */
+export class Sampler {
+  private readonly native: NativeSampler;
+  private buffer = new ArrayBuffer(0);
+
+  /** `shortestInterval` sizes the ring, for a sampler that may be sped up later. */
+  constructor(
+    reader: Handle<'reader'>,
+    private readonly slots: number,
+    interval: number,
+    shortestInterval = interval,
+  ) {
+    const capacity = Math.max(64, Math.min(RING_TIME / shortestInterval, RING_BYTES / frameBytes(slots)));
+    this.native = new (addon().Sampler)(reader, interval, capacity);
+    running.add(this.native);
+  }
+
+  /** The frames queued since the last call, valid until the next. */
+  drain(): Frames {
+    const needed = this.native.queued() * frameBytes(this.slots);
+    if (needed > this.buffer.byteLength) this.buffer = new ArrayBuffer(needed * 2);
+    const count = this.native.drainInto(this.buffer);
+    return new Frames(new Uint8Array(this.buffer, 0, count * frameBytes(this.slots)), this.slots);
+  }
+
+  setInterval(interval: number): void {
+    this.native.setInterval(interval);
+  }
+
+  /** Takes one last tick. False if the thread is stuck in a call, and has been left behind. */
+  async stop(): Promise<boolean> {
+    const deadline = now() + LAST_TICK_TIME;
+    while (!this.native.stop(0) && now() < deadline) await sleep(2);
+    running.delete(this.native);
+    return this.native.stop(0);
+  }
+}

@@ -1,0 +1,67 @@
+import { addon } from '../native/addon.js';
+import { type Options, wants } from '../options/options.js';
+import { loadSource, SOURCE_NAMES, type SourceName } from '../sources/registry.js';
+import { Absent, Failure, messageOf, UsageError } from '../support/errors.js';
+import { listed } from '../support/text.js';
+import { SECOND, within } from '../support/time.js';
+import { checkSysfs } from '../topology/sysfs.js';
+import type { Discovery } from './source.js';
+
+const DISCOVERY_TIME = 12 * SECOND;
+
+export interface Search {
+  readonly source: SourceName;
+  /** Whether the user asked for it, by name or by one of its flags. */
+  readonly required: boolean;
+  /** Never rejects. */
+  readonly result: Promise<Discovery | Failure>;
+}
+
+async function search(name: SourceName, options: Options): Promise<Search[]> {
+  const source = await loadSource(name);
+  if (!source.fields.some((field) => field.kind !== 'info' && wants(options, field))) return [];
+  const hung = new Failure(
+    `Looking for ${name} devices has hung. Check the kernel log, or leave it out with --source.`,
+  );
+  const result = within(DISCOVERY_TIME, (async () => source.discover(options))(), hung).catch((error: unknown) =>
+    error instanceof Failure ? error : new Failure(`Cannot start the ${name} source: ${messageOf(error)}`),
+  );
+  return [{ source: name, required: options.sources !== undefined || source.isImpliedBy?.(options) === true, result }];
+}
+
+/** Starts looking for the devices of each selected source, side by side. */
+export async function searchSources(options: Options): Promise<Search[]> {
+  addon();
+  checkSysfs(options.sysfs);
+  const names = options.sources ?? SOURCE_NAMES;
+  const searches: Search[] = [];
+  // In turn, so that the first source is already looking while the others load.
+  for (const name of names) searches.push(...(await search(name, options)));
+  if (searches.length === 0) {
+    throw new UsageError(
+      `No field of ${listed(names)} is in module ${listed(options.modules)}. Choose another --module.`,
+    );
+  }
+  return searches;
+}
+
+/** Whether a search's failure is worth telling the user. */
+export function isFault({ required }: Search, failure: Failure): boolean {
+  return required || !(failure instanceof Absent);
+}
+
+export function nothingToSample(): Failure {
+  return new Failure('Found nothing to sample here. Try --simulate, or --interface all.');
+}
+
+/** Throws unless every source that is asked for or present can be sampled. It samples nothing. */
+export async function checkSources(options: Options): Promise<void> {
+  let found = false;
+  for (const each of await searchSources(options)) {
+    const result = await each.result;
+    if (!(result instanceof Failure)) found = true;
+    else if (each.required) throw result;
+    else if (isFault(each, result)) throw new Failure(`${result.message} To go on without it, choose with --source.`);
+  }
+  if (!found) throw nothingToSample();
+}

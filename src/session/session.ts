@@ -1,0 +1,125 @@
+import type { Batch } from '../model/batch.js';
+import { defineSeries, type Series, type Table } from '../model/table.js';
+import type { Options } from '../options/options.js';
+import { Failure, messageOf } from '../support/errors.js';
+import { packageVersion } from '../support/package.js';
+import { MILLISECOND, now, SECOND, within } from '../support/time.js';
+import { isFault, nothingToSample, type Search, searchSources } from './discover.js';
+import { HEALTH_FIELDS } from './health-fields.js';
+import { HealthTable } from './health-table.js';
+import { Outlet } from './outlet.js';
+import { SourceHealth } from './source-health.js';
+import type { Feed } from './source.js';
+
+const BATCH_INTERVAL = 200 * MILLISECOND;
+
+/** Running sources. Iterate over it once: each step gives what was measured since the step before. */
+export interface Session extends AsyncIterable<Batch> {
+  /** Stops sampling. An iteration that is under way gets one last batch. Idempotent. */
+  close(): Promise<void>;
+}
+
+export class LiveSession implements Session {
+  /** Settles when every source has started or failed. Slow ones join after `open` has returned. */
+  ready: Promise<unknown> = Promise.resolve();
+
+  private readonly sources: { outlet: Outlet; health: SourceHealth }[] = [];
+  private readonly feeds: Feed[] = [];
+  private readonly health = new HealthTable([
+    defineSeries(HEALTH_FIELDS.build, { version: packageVersion(), node_version: process.versions.node }),
+  ]);
+  private tables: readonly Table[] = [];
+  private lastBatch = now();
+  private wallClockOffset = NaN;
+  private closing: Promise<void> | undefined;
+  private wake = (): void => undefined;
+
+  /** Throws if a source that was asked for cannot start, or if none can. Other failures become events. */
+  static async open(options: Options): Promise<LiveSession> {
+    const session = new LiveSession();
+    const searches = await searchSources(options);
+    const starts = searches.map((search) => session.start(search));
+    session.ready = Promise.all(starts);
+    try {
+      for (const [index, { required }] of searches.entries()) {
+        const failure = required ? await starts[index] : undefined;
+        if (failure) throw failure;
+      }
+      await within(SECOND / 2, session.ready, undefined);
+      const failures = session.feeds.length === 0 ? await Promise.all(starts) : [];
+      if (session.feeds.length === 0) throw failures.find(Boolean) ?? nothingToSample();
+    } catch (error) {
+      await session.close();
+      throw error;
+    }
+    return session;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<Batch> {
+    try {
+      while (!this.closing) {
+        yield this.takeBatch(false);
+        await this.pause();
+      }
+      await this.closing;
+      yield this.takeBatch(true);
+    } finally {
+      await this.close();
+    }
+  }
+
+  close(): Promise<void> {
+    this.wake();
+    return (this.closing ??= Promise.all(this.feeds.map((feed) => feed.stop())).then(() => undefined));
+  }
+
+  private async pause(): Promise<void> {
+    if (this.closing) return;
+    const woken = new Promise<void>((resolve) => (this.wake = resolve));
+    await within(Math.max(this.lastBatch + BATCH_INTERVAL - now(), 0), woken, undefined);
+  }
+
+  /** Resolves with the failure, if there is one to tell. */
+  private async start(search: Search): Promise<Failure | undefined> {
+    const found = await search.result;
+    if (this.closing || (found instanceof Failure && !isFault(search, found))) return undefined;
+    const outlet = new Outlet(search.source);
+    const health = new SourceHealth(outlet);
+    this.sources.push({ outlet, health });
+    try {
+      if (found instanceof Failure) throw found;
+      this.feeds.push(...found.start(outlet));
+      return undefined;
+    } catch (error) {
+      health.failed = true;
+      outlet.report('lost', messageOf(error));
+      return error instanceof Failure ? error : new Failure(messageOf(error));
+    }
+  }
+
+  private takeBatch(last: boolean): Batch {
+    for (const feed of this.feeds) feed.collect();
+    const time = now();
+    // After the whole process was held up, silence says nothing about a reader.
+    if (time - this.lastBatch < SECOND) for (const feed of this.feeds) feed.checkStall(time);
+    this.lastBatch = time;
+    // Date.now() counts whole milliseconds: follow a step of the wall clock, but not that jitter.
+    const offset = Date.now() * MILLISECOND - now();
+    if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;
+
+    const taken = this.sources.map(({ outlet }) => outlet.take());
+    const samples = taken.flatMap((each) => each.samples);
+    const events = taken.flatMap((each) => each.events).sort((a, b) => a.time - b.time);
+    const tables = this.sources.flatMap(({ outlet }) => outlet.tracks.map((track) => track.table));
+    if (last || events.length > 0 || this.health.isDue(time)) {
+      const values = new Map<Series, number>();
+      for (const { health } of this.sources) health.addTo(values, time, this.wallClockOffset);
+      samples.push(this.health.sample(time, values));
+    }
+    tables.push(this.health.table);
+    if (tables.length !== this.tables.length || tables.some((table, index) => table !== this.tables[index])) {
+      this.tables = tables;
+    }
+    return { time, wallClockOffset: this.wallClockOffset, tables: this.tables, samples, events };
+  }
+}

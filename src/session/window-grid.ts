@@ -1,0 +1,20 @@
+/** The tick for a register that must be read at least every `longestTick`: a whole fraction of the interval. */
+export function tickFor(interval: number, longestTick: number): number {
+  return Math.round(interval / Math.ceil(interval / longestTick));
+}
+
+/** Chooses the ticks that end a window, when ticks come more often than windows are wanted. */
+export class WindowGrid {
+  private due = NaN;
+
+  constructor(private readonly interval: number) {}
+
+  /** Whether the tick that ended at `time` is the nearest to the next window's end. The first always is. */
+  closes(time: number, tick: number): boolean {
+    const reach = time + tick / 2;
+    if (tick >= this.interval || Number.isNaN(this.due)) this.due = time + this.interval;
+    else if (reach < this.due) return false;
+    else this.due += this.interval * (Math.floor((reach - this.due) / this.interval) + 1);
+    return true;
+  }
+}

@@ -1,0 +1,65 @@
+import type { Batch } from '../model/batch.js';
+import type { Sink } from '../model/sink.js';
+import { messageOf } from '../support/errors.js';
+import { warn } from '../support/text.js';
+import { SECOND, within } from '../support/time.js';
+import type { SinkChoice } from './registry.js';
+
+/** Five seconds of a live session. */
+const MOST_WAITING = 25;
+const CLOSE_TIME = 1.3 * SECOND;
+
+/** Keeps one sink's failures and slowness away from everything else, and counts them. */
+export class IsolatedSink {
+  failures = 0;
+  droppedBatches = 0;
+  /** Settles when it has taken all that was offered. */
+  idle: Promise<void> = Promise.resolve();
+  private sink: Sink | undefined;
+  private readonly waiting: Batch[] = [];
+  private writing = false;
+  private failing = false;
+
+  private constructor(
+    readonly name: string,
+    private readonly log: (message: string) => void,
+  ) {}
+
+  static async open({ name, target, create }: SinkChoice, log = warn): Promise<IsolatedSink> {
+    const isolated = new IsolatedSink(name, log);
+    isolated.sink = await create({ target, log, countFailure: () => isolated.failures++ });
+    return isolated;
+  }
+
+  offer(batch: Batch): void {
+    if (this.waiting.push(batch) > MOST_WAITING) {
+      this.waiting.shift();
+      if (this.droppedBatches++ === 0) this.log(`Sink ${this.name} is not keeping up, and is losing batches.`);
+    }
+    if (!this.writing) this.idle = this.writeWaiting();
+  }
+
+  async close(): Promise<void> {
+    const closed = this.idle.then(() => this.attempt(() => this.sink?.close?.())).then(() => true);
+    if (await within(CLOSE_TIME, closed, false)) return;
+    this.failures++;
+    this.log(`Sink ${this.name} did not finish in time, so its last data may be missing.`);
+  }
+
+  private async writeWaiting(): Promise<void> {
+    this.writing = true;
+    for (let batch; (batch = this.waiting.shift());) await this.attempt(this.sink?.write.bind(this.sink, batch));
+    this.writing = false;
+  }
+
+  private async attempt(call: (() => void | Promise<void>) | undefined): Promise<void> {
+    try {
+      await call?.();
+      this.failing = false;
+    } catch (error) {
+      if (!this.failing && this.failures < 10) this.log(`Sink ${this.name} failed: ${messageOf(error)}`);
+      this.failures++;
+      this.failing = true;
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import type { SinkFactory } from '../model/sink.js';
+import { UsageError } from '../support/errors.js';
+import { listed } from '../support/text.js';
+
+/** Each is imported only when it is selected. */
+const BUILT_IN_SINKS = new Map<string, () => Promise<{ default: SinkFactory }>>([
+  ['nvtx', () => import('../../exporters/nvtx/index.js')],
+]);
+
+export interface SinkChoice {
+  readonly name: string;
+  readonly target: string | undefined;
+  readonly create: SinkFactory;
+}
+
+/** Finds the sink that `NAME[=TARGET]` means, without starting it. */
+export async function chooseSink(text: string): Promise<SinkChoice> {
+  const [name, target] = text.split(/=(.*)/s).map((part) => part.trim()) as [string, string?];
+  const load = BUILT_IN_SINKS.get(name.toLowerCase());
+  if (!load) throw new UsageError(`Unknown sink "${name}". Choose from: ${listed(BUILT_IN_SINKS.keys())}.`);
+  return { name: name.toLowerCase(), target, create: (await load()).default };
+}

@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { addon, detached, type H3pScan, type Handle } from '../../native/addon.js';
+import { builtPath } from '../../native/load.js';
+import { readFiles, readTexts } from '../../native/read-files.js';
+import type { Options } from '../../options/options.js';
+import { Absent, Failure, messageOf } from '../../support/errors.js';
+import { formatPciAddress } from '../../topology/pci-address.js';
+import { entriesOf } from '../../topology/sysfs.js';
+import type { Chip } from './chip.js';
+import { prepareRunDir, runDirOf } from './run-dir.js';
+import { simulatorScript } from './simulator-script.js';
+
+const DEFAULT_LIBRARY = 'libh3ppci.so';
+const WHERE_FROM = "from H3 Platform's SW_NSYS_Plugin";
+
+/** A chip whose registers this process can reach. */
+export interface OpenChip extends Chip {
+  readonly library: Handle<'h3p'>;
+  readonly handle: number;
+}
+
+/** The first function with the ids that the library accepts. Unlike the library, this needs no root. */
+async function findSwitchInSysfs(sysfs: string): Promise<string | undefined> {
+  const folder = join(sysfs, 'bus/pci/devices');
+  const addresses = entriesOf(folder);
+  const vendors = await readTexts(addresses.map((address) => join(folder, address, 'vendor')));
+  const broadcom = addresses.filter((_, index) => Number(vendors[index]) === 0x1000);
+  const ids = (await readTexts(broadcom.map((address) => join(folder, address, 'device')))).map(Number);
+  return broadcom.find((_, index) => ids[index] === 0xc040 || (ids[index] >= 0xc010 && ids[index] <= 0xc030));
+}
+
+async function explainLoadFailure(message: string, library: string, options: Options): Promise<Failure> {
+  const needed = /version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found/.exec(message)?.[1];
+  if (needed) {
+    return new Failure(
+      `${library} needs ${needed}, which is newer than this system's. Use a newer one, such as Ubuntu 24.04 or Debian 13.`,
+    );
+  }
+  if (message === 'missing symbol h3ppciGetDeviceCount') {
+    return new Failure(`${library} is not libh3ppci. Point --h3p-library at lib/libh3ppci.so ${WHERE_FROM}.`);
+  }
+  if (message.startsWith('missing symbol')) {
+    return new Failure(`${library} is too old (${message}). Get version 1.0.504 or later ${WHERE_FROM}.`);
+  }
+  if (!message.startsWith(`${library}: cannot open shared object file: No such file`)) {
+    return new Failure(`Cannot use the switch library: ${message}. Check --h3p-library and --run-dir.`);
+  }
+  const remedy = `Get it ${WHERE_FROM} and pass --h3p-library PATH, or try --simulate.`;
+  if (options.h3pLibrary !== undefined) return new Failure(`There is no ${library}. ${remedy}`);
+  const address = await findSwitchInSysfs(options.sysfs);
+  // These chips are in many servers that are not H3 Platform's, so one without the library is no fault.
+  return new Absent(
+    `${address ? `A switch is at ${address}, but` : 'No H3P switch found, and'} ${library} is not installed. ${remedy}`,
+  );
+}
+
+async function explainNoChips(sysfs: string): Promise<Failure> {
+  const address = await findSwitchInSysfs(sysfs);
+  if (address === undefined) return new Absent('No H3P switch found. Try --simulate to see what one would show.');
+  // Linux shows only 64 bytes of config space to others, and the library then reports no switch.
+  const [config] = await readFiles([join(sysfs, 'bus/pci/devices', address, 'config')]);
+  if (typeof config !== 'string' && config.length > 64) {
+    return new Absent(
+      `The switch at ${address} shows no upstream port to this host, so it cannot be sampled from here.`,
+    );
+  }
+  return new Failure(`The switch at ${address} needs root. Run with sudo.`);
+}
+
+function scanLibrary(library: string, options: Options): Promise<H3pScan> {
+  const runDir = runDirOf(options);
+  const isSimulator = library === builtPath('h3p_simulator.node');
+  if (isSimulator) prepareRunDir(runDir);
+  const statePath = isSimulator ? join(runDir, `simulator-${options.scenario}.resource0`) : '';
+  return detached(addon().h3pScan(library, isSimulator ? simulatorScript(options.scenario) : '', statePath));
+}
+
+/** Every chip as the library lists it, which may be one chip twice. Throws if there is none that can be used. */
+export async function openChips(options: Options): Promise<OpenChip[]> {
+  const installed = existsSync(`/usr/local/lib/${DEFAULT_LIBRARY}`)
+    ? `/usr/local/lib/${DEFAULT_LIBRARY}`
+    : DEFAULT_LIBRARY;
+  const path = options.simulate ? builtPath('h3p_simulator.node') : (options.h3pLibrary ?? installed);
+  const { library, simulated, chips } = await scanLibrary(path, options).catch(async (error: unknown) => {
+    throw await explainLoadFailure(messageOf(error), path, options);
+  });
+  if (chips.length === 0) throw await explainNoChips(options.sysfs);
+  const usable = chips.filter((chip) => chip.usable && chip.ports.length > 0);
+  const unusable = chips.find((chip) => !usable.includes(chip) && options.devices?.includes(chip.index) !== false);
+  if (unusable) {
+    throw new Failure(
+      `Cannot map the registers of switch ${unusable.index} (${formatPciAddress(unusable)}). That needs root, and a kernel without lockdown.`,
+    );
+  }
+  return usable.map((chip) => {
+    const { index, handle, model, serial, ports } = chip;
+    return { index, address: formatPciAddress(chip), model, serial, simulated, ports, library, handle };
+  });
+}

@@ -1,0 +1,110 @@
+// What the simulator can play. Rates are bytes per second and times are seconds; docs/simulator.md lists the totals.
+
+import { linkCapacity } from '../../topology/link.js';
+
+/** On from `from` to `to` in every `period`. */
+export type Pulse = readonly [period: number, from: number, to: number];
+export type Flow = readonly [rate: number, pulse: Pulse];
+
+export interface SimulatedPort {
+  readonly id: number;
+  readonly link: readonly [generation: number, width: number];
+  readonly attached?: readonly [vendorId: number, deviceId: number];
+  readonly receive?: readonly Flow[];
+  readonly transmit?: readonly Flow[];
+  /** Per error register, in the chip's order. */
+  readonly errors?: readonly (readonly Flow[])[];
+  readonly retrained?: readonly [generation: number, width: number, pulse: Pulse];
+}
+
+export interface SimulatedChip {
+  /** The first is the upstream port. */
+  readonly ports: readonly SimulatedPort[];
+  readonly lost?: Pulse;
+  readonly hung?: Pulse;
+}
+
+const GB = 1e9;
+const FOREVER = 1e9;
+const steady = (rate: number): Flow[] => [[rate, [1, 0, 1]]];
+const once = (from: number, to: number): Pulse => [FOREVER, from, to];
+
+const GPU = { link: [5, 16], attached: [0x10de, 0x2330] } as const;
+const NIC = { link: [5, 16], attached: [0x15b3, 0x1021] } as const;
+const DISK = { link: [4, 4], attached: [0x144d, 0xa80a] } as const;
+
+/** The phases of one training step. examples/training-loop.js keeps in step with them. */
+const LOAD: Pulse = [0.5, 0, 0.1];
+const ALL_REDUCE: Pulse = [0.5, 0.35, 0.5];
+const PREFETCH: Pulse = [0.5, 0.1, 0.3];
+
+function training(): SimulatedChip {
+  const gpu = (id: number): SimulatedPort => ({
+    id,
+    ...GPU,
+    receive: [[24 * GB, ALL_REDUCE]],
+    transmit: [
+      [30 * GB, LOAD],
+      [24 * GB, ALL_REDUCE],
+    ],
+  });
+  return {
+    ports: [
+      { id: 0, link: [5, 16], receive: [[60 * GB, LOAD]], transmit: [[6 * GB, PREFETCH]] },
+      gpu(16),
+      gpu(32),
+      { id: 48, ...NIC, receive: [[48 * GB, ALL_REDUCE]], transmit: [[48 * GB, ALL_REDUCE]] },
+      { id: 112, ...DISK, receive: [[6 * GB, PREFETCH]] },
+    ],
+  };
+}
+
+function steadyChip(port16: Partial<SimulatedPort> = {}): SimulatedChip {
+  return {
+    ports: [
+      { id: 0, link: [6, 16], receive: steady(linkCapacity(6, 16)), transmit: steady(50 * GB) },
+      { id: 16, ...GPU, receive: steady(2 * GB), transmit: steady(5 * GB), ...port16 },
+      { id: 32, ...NIC, receive: steady(10 * GB), transmit: steady(20 * GB) },
+      { id: 48, link: [5, 0] },
+      { id: 112, ...DISK, receive: steady(1e6), transmit: steady(2e6) },
+    ],
+  };
+}
+
+/** One second of errors, with more receiver errors than their 8-bit register holds, then a slower link. */
+const faultyLink = (burst: Pulse, slow: Pulse): Partial<SimulatedPort> => ({
+  errors: [[[100, burst]], [[50, burst]], [[600, burst]], [[4, burst]]],
+  retrained: [3, 8, slow],
+});
+
+function bursts(): SimulatedChip {
+  const burst: Flow[] = [[linkCapacity(5, 16), [0.2, 0, 0.02]]];
+  return {
+    ports: [
+      { id: 0, link: [5, 16], receive: burst },
+      { id: 16, ...GPU, transmit: burst },
+    ],
+  };
+}
+
+function dense(): SimulatedChip {
+  const port = (id: number): SimulatedPort => ({ id, ...DISK, receive: steady(GB + id * 1e7), transmit: steady(GB) });
+  return { ports: Array.from({ length: 144 }, (_, id) => port(id)) };
+}
+
+export const SCENARIOS = {
+  training: () => [training(), training()],
+  steady: () => [steadyChip(), steadyChip()],
+  bursts: () => [bursts()],
+  errors: () => [steadyChip(faultyLink(once(0.5, 1.5), once(1.5, FOREVER)))],
+  lost: () => [steadyChip(), { ...steadyChip(), lost: once(1, 2) }],
+  hung: () => [steadyChip(), { ...steadyChip(), hung: once(1, FOREVER) }],
+  flaky: () => [
+    { ...steadyChip(faultyLink([13, 2, 3], [13, 3, 6])), hung: [17, 10, 13] },
+    { ...training(), lost: [11, 5, 7] },
+  ],
+  dense: () => Array.from({ length: 8 }, dense),
+} satisfies Record<string, () => SimulatedChip[]>;
+
+export type ScenarioName = keyof typeof SCENARIOS;
+export const SCENARIO_NAMES = Object.keys(SCENARIOS) as ScenarioName[];

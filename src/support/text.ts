@@ -1,0 +1,28 @@
+/** One line that is safe for a terminal: no control characters, and none that reorder text. */
+export function printable(text: string): string {
+  return text.replace(/\s*\n\s*/g, ' ').replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, '\uFFFD');
+}
+
+/** Writes one line to standard error. */
+export function warn(message: string): void {
+  process.stderr.write(`lanescope: ${printable(message)}\n`);
+}
+
+/** Three significant digits with a decimal prefix: `withPrefix(52e9, 'B/s')` is "52.0 GB/s". */
+export function withPrefix(value: number, unit: string): string {
+  const prefixes = ['', 'k', 'M', 'G', 'T', 'P', 'E'];
+  const rounded = Number(value.toPrecision(3));
+  const step = Math.min(Math.max(Math.floor(Math.log10(Math.abs(rounded)) / 3), 0), prefixes.length - 1);
+  const digits = step === 0 ? String(rounded) : (rounded / 1000 ** step).toPrecision(3);
+  return `${digits} ${prefixes[step]}${unit}`;
+}
+
+export function percent(ratio: number): string {
+  return `${(ratio * 100).toFixed(0)}%`;
+}
+
+/** Items for a message, cut short when there are many. */
+export function listed(items: Iterable<string | number>, most = 20): string {
+  const all = [...items];
+  return all.slice(0, most).join(', ') + (all.length > most ? ` and ${all.length - most} more` : '');
+}

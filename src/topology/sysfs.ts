@@ -1,0 +1,32 @@
+// Folders and links of sysfs. The kernel answers these from memory, so they are read in place; files are not.
+
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { UsageError } from '../support/errors.js';
+import { isPciAddress } from './pci-address.js';
+
+export function checkSysfs(sysfs: string): void {
+  if (!['bus', 'class', 'block'].some((folder) => existsSync(join(sysfs, folder)))) {
+    throw new UsageError(
+      `${sysfs} is not a sysfs tree: it has no bus or class folder. Point --sysfs at one, such as /sys.`,
+    );
+  }
+}
+
+/** The names in a folder, sorted; none if it cannot be read. */
+export function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** The PCI function that a device's folder, or a link to it, lies under. */
+export function pciAddressOf(sysfs: string, path: string): string | undefined {
+  try {
+    return relative(realpathSync.native(sysfs), realpathSync.native(path)).split('/').findLast(isPciAddress);
+  } catch {
+    return undefined;
+  }
+}
