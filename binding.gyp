@@ -1,4 +1,5 @@
 {
+  "includes": ["native/annotations.gypi"],
   "variables": {
     # Empty where no NVTX headers are found: the NVTX targets are then left out.
     "nvtx_include": "<!(node scripts/nvtx-headers.js)",

@@ -5,6 +5,9 @@ import { listed } from '../support/text.js';
 /** Each is imported only when it is selected. */
 const BUILT_IN_SINKS = new Map<string, () => Promise<{ default: SinkFactory }>>([
   ['nvtx', () => import('../../exporters/nvtx/index.js')],
+  ['prometheus', () => import('../../exporters/prometheus/index.js')],
+  ['otlp', () => import('../../exporters/otlp/index.js')],
+  ['file', () => import('../../exporters/file/index.js')],
 ]);
 
 export interface SinkChoice {
