@@ -1,6 +1,39 @@
-import type { SinkFactory } from '../../src/model/sink.js';
+import type { Sink, SinkContext } from '../../src/model/sink.js';
+import { type AccessFiles, readAccess } from './access.js';
+import { DEFAULT_ADDRESS, parseAddress } from './address.js';
+import { Endpoint } from './endpoint.js';
+import { listen } from './server.js';
 
-const placeholder: SinkFactory = () => {
-  throw new Error('This sink is not built yet.');
-};
-export default placeholder;
+/** Serves /metrics. The target is the address to listen on. */
+export default async function createPrometheusSink(
+  { target = DEFAULT_ADDRESS, log, countFailure }: SinkContext,
+  files: AccessFiles = {},
+): Promise<Sink> {
+  const address = parseAddress(target);
+  const access = readAccess(files);
+  const endpoint = new Endpoint(access);
+  const { server, origin } = await listen(
+    address,
+    access.tls,
+    (request, response) => {
+      endpoint.answer(request, response).catch(() => {
+        countFailure();
+        response.destroy();
+      });
+    },
+    log,
+  );
+  let isAnnounced = false;
+  return {
+    async write(batch) {
+      await endpoint.write(batch);
+      // Not sooner: until the first batch, another sink can still fail to open and end the command.
+      if (isAnnounced) return;
+      isAnnounced = true;
+      log(`Serving ${batch.tables.some((table) => table.simulated) ? 'simulated ' : ''}metrics on ${origin}/metrics`);
+    },
+    close() {
+      server.close().closeAllConnections();
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { environmentName } from '../../src/options/flags.js';
+import { codeOf, Failure, messageOf, UsageError } from '../../src/support/errors.js';
+
+/** Paths, by the name of their flag. Each falls back on its `LANESCOPE_*` variable, which reaches a plugin too. */
+export type AccessFiles = Partial<Record<'tls-cert' | 'tls-key' | 'basic-auth-file' | 'bearer-token-file', string>>;
+
+export interface Access {
+  readonly tls: { readonly cert: string; readonly key: string } | undefined;
+  /** What to answer a client that is not let in. Empty if everyone is. */
+  readonly challenges: readonly string[];
+  allows(authorization: string | undefined): boolean;
+}
+
+function readSetting(files: AccessFiles, flag: keyof AccessFiles): string | undefined {
+  const path = files[flag] ?? (process.env[environmentName(flag)]?.trim() || undefined);
+  if (path === undefined) return undefined;
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    throw new Failure(`Cannot read --${flag} ${resolve(path)} (${String(codeOf(error))}). Check its path and owner.`);
+  }
+}
+
+function readTls(files: AccessFiles): Access['tls'] {
+  const cert = readSetting(files, 'tls-cert');
+  const key = readSetting(files, 'tls-key');
+  if (cert === undefined && key === undefined) return undefined;
+  if (cert === undefined || key === undefined) throw new UsageError('TLS needs both --tls-cert and --tls-key.');
+  const parsed = <Result>(problem: string, parse: () => Result): Result => {
+    try {
+      return parse();
+    } catch (error) {
+      throw new Failure(`${problem} (${messageOf(error)}).`);
+    }
+  };
+  const certificate = parsed('--tls-cert must hold a PEM certificate', () => new X509Certificate(cert));
+  const privateKey = parsed('--tls-key must hold a PEM key without a passphrase', () => createPrivateKey(key));
+  if (!certificate.checkPrivateKey(privateKey)) {
+    throw new Failure('--tls-key does not belong to --tls-cert. Give the key that the certificate was made for.');
+  }
+  return { cert, key };
+}
+
+/** A file's lines, which must all have the `shape`. Messages never quote them. */
+function readSecrets(files: AccessFiles, flag: keyof AccessFiles, shape: RegExp, what: string): string[] {
+  const text = readSetting(files, flag);
+  if (text === undefined) return [];
+  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
+  const bad = lines.findIndex((line) => line !== '' && !shape.test(line));
+  if (bad >= 0) throw new Failure(`Line ${bad + 1} of --${flag} is not ${what}.`);
+  if (!lines.some(Boolean)) throw new Failure(`--${flag} is empty. Each line must be ${what}.`);
+  return lines.filter(Boolean);
+}
+
+/** Digests have one length, so comparing them tells nothing of a secret's. */
+const digest = (scheme: string, secret: string | Buffer): Buffer =>
+  createHash('sha256').update(`${scheme} `).update(secret).digest();
+
+export function readAccess(files: AccessFiles): Access {
+  const notHashed = /^[^:]+:(?!\$(2[aby]|apr1)\$|\{SHA\})./;
+  const users = readSecrets(files, 'basic-auth-file', notHashed, 'USER:PASSWORD, with the password itself and no hash');
+  const tokens = readSecrets(files, 'bearer-token-file', /^[!-~]+$/, 'one ASCII token without spaces');
+  const known = [...users.map((user) => digest('basic', user)), ...tokens.map((token) => digest('bearer', token))];
+  return {
+    tls: readTls(files),
+    challenges: [
+      ...(users.length > 0 ? ['Basic realm="lanescope", charset="UTF-8"'] : []),
+      ...(tokens.length > 0 ? ['Bearer realm="lanescope"'] : []),
+    ],
+    allows(authorization = '') {
+      if (known.length === 0) return true;
+      const [word, secret = ''] = authorization.split(/ +/);
+      const scheme = word.toLowerCase();
+      const offered = digest(scheme, scheme === 'basic' ? Buffer.from(secret, 'base64') : secret);
+      return known.filter((each) => timingSafeEqual(each, offered)).length > 0;
+    },
+  };
+}

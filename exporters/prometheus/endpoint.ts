@@ -1,0 +1,102 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { promisify } from 'node:util';
+import { constants, gzip } from 'node:zlib';
+import type { Batch } from '../../src/model/batch.js';
+import { HEALTH_FIELDS } from '../../src/session/health-fields.js';
+import { now, SECOND } from '../../src/support/time.js';
+import type { Access } from './access.js';
+import { CONTENT_TYPES, type Format } from './client.js';
+import { Exposition } from './exposition.js';
+import { negotiate } from './negotiate.js';
+
+/** Batches come five times a second, whatever the interval. */
+const STALL_TIME = 5 * SECOND;
+
+interface Reply {
+  readonly status: number;
+  readonly body: string | Buffer;
+  readonly headers?: OutgoingHttpHeaders;
+}
+
+const indexPage = (simulated: boolean): string => `<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width">
+<title>Lanescope</title>
+<body style="font: 1rem/1.6 system-ui, sans-serif; margin: 2rem">
+<h1>Lanescope</h1>
+<p>Counters of this machine's PCIe fabric.${simulated ? ' <strong>The switches are simulated.</strong>' : ''}</p>
+<ul>
+<li><a href="metrics">/metrics</a>: the latest values, for Prometheus
+<li><a href="healthz">/healthz</a>: whether sampling goes on
+</ul>
+`;
+
+/** Answers requests from memory. */
+export class Endpoint {
+  private readonly exposition = new Exposition();
+  /** Scrapes between two batches share one body, by format and encoding. */
+  private readonly bodies = new Map<string, Promise<Buffer>>();
+  private lastWrite = now();
+  private simulated = false;
+
+  constructor(private readonly access: Access) {}
+
+  async write(batch: Batch): Promise<void> {
+    await this.exposition.write(batch);
+    this.bodies.clear();
+    this.lastWrite = now();
+    this.simulated = batch.tables.some((table) => table.simulated);
+  }
+
+  async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { status, body, headers } = await this.replyTo(request);
+    response.writeHead(status, {
+      'Content-Type': 'text/plain; charset=utf-8',
+      'Content-Length': Buffer.byteLength(body),
+      'Cache-Control': 'no-store',
+      'X-Content-Type-Options': 'nosniff',
+      ...headers,
+    });
+    response.end(body);
+  }
+
+  private async replyTo({ method, url = '', headers }: IncomingMessage): Promise<Reply> {
+    const [path] = url.split('?');
+    if (method !== 'GET' && method !== 'HEAD') {
+      return { status: 405, body: 'Only GET and HEAD are served.\n', headers: { Allow: 'GET, HEAD' } };
+    }
+    // Open to all, since the probes of a container runtime carry no secrets.
+    if (path === '/healthz') return this.health();
+    if (!this.access.allows(headers.authorization)) {
+      const challenge = { 'WWW-Authenticate': [...this.access.challenges] };
+      return { status: 401, body: 'The credentials are missing or wrong.\n', headers: challenge };
+    }
+    if (path === '/') {
+      return { status: 200, body: indexPage(this.simulated), headers: { 'Content-Type': 'text/html; charset=utf-8' } };
+    }
+    if (path !== '/metrics') return { status: 404, body: 'Not found. The metrics are at /metrics.\n' };
+    const { format, gzip } = negotiate(headers);
+    const about = { 'Content-Type': CONTENT_TYPES[format], Vary: 'Accept, Accept-Encoding' };
+    const body = await this.body(format, gzip);
+    return { status: 200, body, headers: { ...about, ...(gzip && { 'Content-Encoding': 'gzip' }) } };
+  }
+
+  private body(format: Format, compressed: boolean): Promise<Buffer> {
+    const key = compressed ? `${format}.gz` : format;
+    const body =
+      this.bodies.get(key) ??
+      (compressed
+        ? this.body(format, false).then((plain) => promisify(gzip)(plain, { level: constants.Z_BEST_SPEED }))
+        : Promise.resolve(this.exposition.render(format)));
+    this.bodies.set(key, body);
+    return body;
+  }
+
+  /** One lost device among others is for an alert: a restart, which a failed probe brings, would not find it. */
+  private health(): Reply {
+    if (now() - this.lastWrite > STALL_TIME) return { status: 503, body: 'stalled: no samples arrive\n' };
+    const devices = this.exposition.metrics.families.get(HEALTH_FIELDS.up.name)?.points.values() ?? [];
+    const isSampling = [...devices].some(({ value }) => value === 1);
+    return isSampling ? { status: 200, body: 'ok\n' } : { status: 503, body: 'stalled: no device answers\n' };
+  }
+}

@@ -1,0 +1,50 @@
+import { Flags } from '@oclif/core';
+import { DEFAULT_ADDRESS } from '../../exporters/prometheus/address.js';
+import { BaseCommand } from '../cli/base-command.js';
+import { samplingFlags } from '../cli/sampling-flags.js';
+import { resolveOptions } from '../options/options.js';
+import { LiveSession } from '../session/session.js';
+import { eventLog } from '../sinks/event-log.js';
+import { chooseServeSinks } from '../sinks/serve-sinks.js';
+import { SinkSet } from '../sinks/sink-set.js';
+
+export default class Serve extends BaseCommand {
+  static override summary = 'Serve the counters to Prometheus, and send them to OpenTelemetry';
+  static override description =
+    'Runs until it is stopped. The default interval is 100 ms. Each flag also reads LANESCOPE_<NAME>, and the standard OTEL_* variables set up the OTLP feed.';
+  static override examples = [
+    'lanescope serve --simulate',
+    'lanescope serve --listen :19400 --tls-cert cert.pem --tls-key key.pem --bearer-token-file token',
+    'lanescope serve --otlp grpc://collector:4317 --listen off',
+  ];
+  static override flags = {
+    listen: Flags.string({
+      summary: `Where to serve /metrics, or off. Default: ${DEFAULT_ADDRESS}`,
+      helpValue: 'HOST:PORT',
+    }),
+    otlp: Flags.string({
+      summary: 'An OTLP receiver to send to: http://, https://, grpc:// or grpcs://',
+      helpValue: 'URL',
+    }),
+    'tls-cert': Flags.string({ summary: 'Serve HTTPS with this PEM certificate', helpValue: 'PATH' }),
+    'tls-key': Flags.string({ summary: "The certificate's PEM key", helpValue: 'PATH' }),
+    'basic-auth-file': Flags.string({ summary: 'Require a USER:PASSWORD that is a line of it', helpValue: 'PATH' }),
+    'bearer-token-file': Flags.string({ summary: 'Require a token that is a line of it', helpValue: 'PATH' }),
+    ...samplingFlags(),
+  };
+
+  async run(): Promise<void> {
+    const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+    const { flags } = await this.parse(Serve);
+    const options = resolveOptions(flags, { interval: '100' });
+    const choices = await chooseServeSinks(flags, options.sinks);
+    const session = await LiveSession.open(options);
+    try {
+      void stopRequested.then(() => session.close());
+      const sinks = await SinkSet.open([...choices, eventLog]);
+      await sinks.consume(session);
+    } finally {
+      await session.close();
+    }
+  }
+}
