@@ -10,3 +10,51 @@ export function isLinkWidth(width: number): boolean {
 export function linkCapacity(generation: number, width: number): number {
   return isLinkWidth(width) ? LANE_RATES[generation - 1] * width : NaN;
 }
+
+/** Transfers per second, by generation. */
+const SPEEDS = [2.5e9, 5e9, 8e9, 16e9, 32e9, 64e9];
+
+/** A link's state or limit. Either part may be unknown. */
+export interface Link {
+  /** Transfers per second. */
+  readonly speed?: number;
+  readonly width?: number;
+}
+
+/** From the texts of sysfs, such as "32.0 GT/s PCIe" or "8 GT/s", and "16". Undefined if neither is a real value. */
+export function parseLink(speedText = '', widthText = ''): Link | undefined {
+  const speed = SPEEDS.find((each) => each === Number(/^([\d.]+)\s*GT\/s/i.exec(speedText)?.[1]) * 1e9);
+  const width = isLinkWidth(Number(widthText)) ? Number(widthText) : undefined;
+  return speed === undefined && width === undefined ? undefined : { ...(speed && { speed }), ...(width && { width }) };
+}
+
+export function linkOfGeneration(generation: number, width: number): Link | undefined {
+  return linkCapacity(generation, width) > 0 ? { speed: SPEEDS[generation - 1], width } : undefined;
+}
+
+/** 0 if the speed is unknown. */
+export function generationOf(link: Link | undefined): number {
+  return SPEEDS.indexOf(link?.speed ?? NaN) + 1;
+}
+
+/** Bytes per second in one direction. NaN unless both parts are known. */
+export function capacityOf(link: Link | undefined): number {
+  return linkCapacity(generationOf(link), link?.width ?? NaN);
+}
+
+/** Such as "Gen5 x16". */
+export function formatLink(link: Link | undefined): string {
+  return `Gen${generationOf(link) || '?'} x${link?.width ?? '?'}`;
+}
+
+/** The parts in which `link` is known to be below `other`. */
+export function shortfall(link: Link | undefined, other: Link | undefined): (keyof Link)[] {
+  return (['speed', 'width'] as const).filter((part) => (link?.[part] ?? NaN) < (other?.[part] ?? NaN));
+}
+
+/** What two ends can agree on: the parts that are known of both. */
+export function lesserLink(a: Link | undefined, b: Link | undefined): Link | undefined {
+  const speed = Math.min(a?.speed ?? NaN, b?.speed ?? NaN);
+  const width = Math.min(a?.width ?? NaN, b?.width ?? NaN);
+  return speed || width ? { ...(speed > 0 && { speed }), ...(width > 0 && { width }) } : undefined;
+}

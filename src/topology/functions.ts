@@ -1,0 +1,121 @@
+// What each PCI function is and where it sits. The kernel answers all of this from memory, so it wakes nothing.
+
+import { existsSync, readlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type FileResult, readFiles, textOf } from '../native/read-files.js';
+import { isPciAddress } from './pci-address.js';
+import type { PciNames } from './pci-names.js';
+import { entriesOf } from './sysfs.js';
+
+export type FunctionKind =
+  'root-port' | 'upstream-port' | 'downstream-port' | 'bridge' | 'gpu' | 'nic' | 'disk' | 'other';
+
+export interface PciFunction {
+  readonly address: string;
+  readonly folder: string;
+  /** NaN where the file is odd. */
+  readonly vendorId: number;
+  readonly deviceId: number;
+  /** Class and subclass, such as 0x0302. */
+  readonly classCode: number;
+  /** An SR-IOV function, which borrows the link of its physical one. */
+  readonly virtual: boolean;
+  kind: FunctionKind;
+  parent?: PciFunction;
+  /** By address. */
+  readonly children: PciFunction[];
+}
+
+const BRIDGE = 0x0604;
+/** Other makers' VGA controllers are the consoles of management boards and virtual machines. */
+const GPU_MAKERS = [0x10de, 0x1002, 0x8086];
+
+export const isEndDevice = ({ kind }: { kind: FunctionKind }): boolean => ['gpu', 'nic', 'disk'].includes(kind);
+
+/** Whether its link leads away from the processor. */
+export const facesDown = ({ kind }: { kind: FunctionKind }): boolean =>
+  kind === 'root-port' || kind === 'downstream-port';
+
+function endpointKind({ classCode, vendorId, deviceId, virtual }: PciFunction): FunctionKind {
+  // A Broadcom switch's management endpoint calls itself a SAS controller.
+  if (virtual || (vendorId === 0x1000 && deviceId === 0x00b2)) return 'other';
+  if (classCode === 0x0300) return GPU_MAKERS.includes(vendorId) ? 'gpu' : 'other';
+  if (classCode === 0x0302 || classCode === 0x0380 || classCode === 0x1200) return 'gpu';
+  if (classCode >> 8 === 0x02 || classCode === 0x0c06) return 'nic';
+  return classCode >> 8 === 0x01 ? 'disk' : 'other';
+}
+
+/** By position, because the type in config space needs root. Its parent's kind must be settled. */
+function bridgeKind({ parent, children }: PciFunction): FunctionKind {
+  const bridges = children.filter(({ classCode }) => classCode === BRIDGE);
+  if (parent?.kind === 'upstream-port') return 'downstream-port';
+  if (parent?.classCode === BRIDGE) return bridges.length > 0 ? 'upstream-port' : 'bridge';
+  // A link has only device 0 at its lower end, so this is a switch that was passed to a virtual machine.
+  return bridges.some(({ address }) => !/:00\.\d$/.test(address)) ? 'upstream-port' : 'root-port';
+}
+
+/** The function and all below it, each before its children. */
+export function subtreeOf(top: PciFunction): PciFunction[] {
+  return [top, ...top.children.flatMap(subtreeOf)];
+}
+
+/** The function and all above it, nearest first. */
+export function pathOf(from: PciFunction): PciFunction[] {
+  return from.parent ? [from, ...pathOf(from.parent)] : [from];
+}
+
+/** Both ends of the link that a function is on. The lower end of a device with several functions is the first. */
+export function endsOf(each: PciFunction): { upper?: PciFunction; lower?: PciFunction } {
+  const upper = facesDown(each) ? each : each.parent && facesDown(each.parent) ? each.parent : undefined;
+  return { upper, lower: upper ? upper.children.at(0) : each };
+}
+
+export function nameOf({ vendorId, deviceId }: PciFunction, names: PciNames): string {
+  return Number.isInteger(vendorId) && Number.isInteger(deviceId) ? names.of(vendorId, deviceId) : 'Unknown device';
+}
+
+/** The same files of each function, in one go. */
+export async function readEach(
+  functions: readonly { readonly folder: string }[],
+  files: readonly string[],
+): Promise<FileResult[][]> {
+  const results = await readFiles(functions.flatMap(({ folder }) => files.map((file) => `${folder}/${file}`)));
+  return functions.map((_, index) => results.slice(index * files.length, (index + 1) * files.length));
+}
+
+export function listAddresses(sysfs: string): string[] {
+  return entriesOf(join(sysfs, 'bus/pci/devices')).filter(isPciAddress);
+}
+
+function locate(sysfs: string, address: string): { address: string; folder: string; above?: string } {
+  const list = resolve(sysfs, 'bus/pci/devices');
+  try {
+    const target = readlinkSync(`${list}/${address}`);
+    return { address, folder: `${list}/${address}`, above: target.split('/').filter(isPciAddress).at(-2) };
+  } catch {
+    return { address, folder: `${list}/${address}` };
+  }
+}
+
+/** Every function, each before its children. One that is removed meanwhile is left out. */
+export async function findFunctions(sysfs: string, addresses = listAddresses(sysfs)): Promise<PciFunction[]> {
+  const places = addresses.map((address) => locate(sysfs, address));
+  const ids = await readEach(places, ['vendor', 'device', 'class']);
+  const found = new Map<string, PciFunction>();
+  places.forEach(({ address, folder }, index) => {
+    const [vendorId, deviceId, fullClass] = ids[index].map((file) => parseInt(textOf(file) ?? '', 16));
+    if (Number.isNaN(vendorId) && !existsSync(folder)) return;
+    const virtual = existsSync(`${folder}/physfn`);
+    const classCode = fullClass >> 8;
+    found.set(address, { address, folder, vendorId, deviceId, classCode, virtual, kind: 'other', children: [] });
+  });
+  for (const { address, above = '' } of places) {
+    const [child, parent] = [found.get(address), found.get(above)];
+    if (!child || !parent) continue;
+    child.parent = parent;
+    parent.children.push(child);
+  }
+  const functions = [...found.values()].filter(({ parent }) => !parent).flatMap(subtreeOf);
+  for (const each of functions) each.kind = each.classCode === BRIDGE ? bridgeKind(each) : endpointKind(each);
+  return functions;
+}

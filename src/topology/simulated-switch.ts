@@ -1,0 +1,44 @@
+import type { ScannedPort } from '../native/addon.js';
+import type { Chip } from '../sources/h3p/chip.js';
+import { linkOfGeneration } from './link.js';
+import type { PciNames } from './pci-names.js';
+import type { TopologyNode } from './topology.js';
+
+const KINDS_BY_VENDOR = new Map<number, TopologyNode['kind']>([
+  [0x10de, 'gpu'],
+  [0x15b3, 'nic'],
+  [0x144d, 'disk'],
+]);
+
+/** A simulated switch is not in sysfs, so its tree is made from what the simulator says. Its links are as they start. */
+export function simulatedSwitch(chip: Chip, names: PciNames): TopologyNode {
+  const common = (port?: ScannedPort): Pick<TopologyNode, 'link' | 'simulated'> => ({
+    link: port && linkOfGeneration(port.maxGeneration, port.maxWidth),
+    simulated: true,
+  });
+  const deviceOn = (port: ScannedPort): TopologyNode[] => {
+    if (!port.attached) return [];
+    const { address, vendorId, deviceId } = port.attached;
+    const kind = KINDS_BY_VENDOR.get(vendorId) ?? 'other';
+    return [{ address, kind, name: names.of(vendorId, deviceId), ...common(port), children: [] }];
+  };
+  const upstream = chip.ports.find((port) => port.upstream);
+  return {
+    address: chip.address,
+    kind: 'upstream-port',
+    name: chip.model,
+    ...common(upstream),
+    switchIndex: chip.index,
+    port: upstream?.id,
+    children: chip.ports
+      .filter((port) => port !== upstream)
+      .map((port) => ({
+        address: '',
+        kind: 'downstream-port',
+        name: chip.model,
+        ...common(port),
+        port: port.id,
+        children: deviceOn(port),
+      })),
+  };
+}
