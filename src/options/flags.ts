@@ -45,6 +45,12 @@ export const SAMPLING_FLAGS = {
     value: 'PATH',
     help: 'Where the locks and sockets of switches are. Default: /run/lanescope',
   },
+  group: { type: 'text', value: 'NAME', help: 'The group that may share the switches we sample. Default: our own' },
+  'min-interval': {
+    type: 'text',
+    value: 'TIME',
+    help: 'The shortest interval that others who share our switches can get. Default: 1ms',
+  },
 } as const satisfies Record<string, FlagSpec>;
 
 export type FlagName = keyof typeof SAMPLING_FLAGS;

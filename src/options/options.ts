@@ -1,6 +1,7 @@
 import { type Field, type Module, MODULES, OPT_IN_MODULES } from '../model/field.js';
 import { SCENARIO_NAMES, type ScenarioName } from '../sources/h3p/scenarios.js';
 import { SOURCE_NAMES, type SourceName } from '../sources/registry.js';
+import { groupIdOf } from '../support/accounts.js';
 import { UsageError } from '../support/errors.js';
 import { MICROSECOND, SECOND } from '../support/time.js';
 import { environmentName, type FlagName, type TypedFlags } from './flags.js';
@@ -23,6 +24,8 @@ export interface Options {
   readonly sysfs: string;
   readonly procfs: string;
   readonly runDir: string | undefined;
+  readonly groupId: number | undefined;
+  readonly minInterval: number;
 }
 
 const SHORTEST_INTERVAL = 50 * MICROSECOND;
@@ -58,6 +61,7 @@ export function resolveOptions(flags: TypedFlags, defaults: TypedFlags = {}, env
     return !items || items.some(isAll) ? undefined : [...new Set(parsed)];
   };
 
+  const group = text('group');
   const interfaces = list('interface');
   return {
     sources: some('source', (name) => parseChoice('source', name, SOURCE_NAMES)),
@@ -75,6 +79,8 @@ export function resolveOptions(flags: TypedFlags, defaults: TypedFlags = {}, env
     sysfs: text('sysfs') ?? '/sys',
     procfs: text('procfs') ?? '/proc',
     runDir: text('run-dir'),
+    groupId: group === undefined ? undefined : groupIdOf(group.trim()),
+    minInterval: parseInterval('min-interval', text('min-interval') ?? '1'),
   };
 }
 

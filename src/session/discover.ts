@@ -19,7 +19,7 @@ export interface Search {
 
 async function search(name: SourceName, options: Options): Promise<Search[]> {
   const source = await loadSource(name);
-  if (!source.fields.some((field) => field.kind !== 'info' && wants(options, field))) return [];
+  if (!source.fields.some((field) => field.kind !== 'info' && field.module && wants(options, field))) return [];
   const hung = new Failure(
     `Looking for ${name} devices has hung. Check the kernel log, or leave it out with --source.`,
   );

@@ -5,6 +5,9 @@ import { now, SECOND } from '../support/time.js';
 import type { Total } from './counter.js';
 import type { Outlet } from './outlet.js';
 
+/** Bounds what piles up while nobody takes batches. */
+const MOST_WAITING_VALUES = 2 ** 22;
+
 function grown(array: Float64Array, length: number): Float64Array {
   const larger = new Float64Array(length);
   larger.set(array);
@@ -46,6 +49,10 @@ export class Track {
   /** Adds a window whose values are all missing, for `set` and `setTotal` to fill. */
   openWindow(start: number, end: number): void {
     const width = this.origins.length;
+    if (this.count * (width + 2) > MOST_WAITING_VALUES) {
+      this.outlet.costs.droppedFrames += this.count;
+      this.count = 0;
+    }
     if (this.count === this.end.length) {
       this.start = grown(this.start, this.count * 2);
       this.end = grown(this.end, this.count * 2);
@@ -83,9 +90,15 @@ export class Track {
     this.outlet.deviceFailed(this, time, reason);
   }
 
-  /** Fails a track that has been silent for too long: its reader is stuck. */
+  /** When the device last answered, if at `time` that is too long ago for a reader with this tick. */
+  silentSince(time: number, tick: number): number | undefined {
+    return time - this.lastHeard > SECOND + 2 * tick ? this.lastHeard : undefined;
+  }
+
+  /** Fails the track if its reader is stuck. */
   checkStall(time: number, tick = this.table.interval): void {
-    if (time - this.lastHeard > SECOND + 2 * tick) this.fail(this.lastHeard, 'a read has not returned');
+    const since = this.silentSince(time, tick);
+    if (since !== undefined) this.fail(since, 'a read has not returned');
   }
 
   report(kind: FabricEvent['kind'], time: number, message: string): void {

@@ -42,6 +42,7 @@ function describePort(port: ScannedPort, names: PciNames): { subject: string; ab
 /** Turns one chip's frames into windows of the wanted length, for the wanted ports and fields. */
 export class ChipDecoder {
   readonly track: Track;
+  upstream: PortDecoder | undefined;
   private readonly temperature: TemperatureDecoder | undefined;
   private readonly ports: PortDecoder[] = [];
   private readonly grid: WindowGrid;
@@ -78,6 +79,7 @@ export class ChipDecoder {
       const { subject, about } = describePort(port, names);
       info.push(defineSeries(FIELDS.portInfo, { ...portLabels, ...about }, subject));
       this.ports.push(new PortDecoder(port, firstSlotOf(index), portLabels, subject, add));
+      if (port.upstream) this.upstream = this.ports.at(-1);
     });
     this.observedIndex = add(defineSeries(FIELDS.observedRatio, labels, 'Chip', 'Observed'));
     add(defineSeries(FIELDS.observedTime, labels, 'Chip', 'Observed time'));
@@ -105,15 +107,22 @@ export class ChipDecoder {
     if (this.lastEnd > this.windowStart) this.closeWindow();
   }
 
-  fail(time: number, reason: string): void {
+  private fail(time: number, reason: string): void {
     this.flush();
     this.track.fail(time, reason);
     this.temperature?.track.fail(time, reason);
   }
 
-  checkStall(time: number, tick: number): void {
-    this.track.checkStall(time, tick);
-    if (this.track.up === false) this.temperature?.track.fail(time, 'the switch is lost');
+  checkStall(time: number, tick: number, reason: string): void {
+    const silentSince = this.track.silentSince(time, tick);
+    if (silentSince !== undefined) this.fail(silentSince, reason);
+  }
+
+  /** Its tables leave the session. */
+  retire(): void {
+    this.flush();
+    this.track.ended = true;
+    if (this.temperature) this.temperature.track.ended = true;
   }
 
   private decodeFrame(frames: Frames, tick: number): void {

@@ -91,6 +91,20 @@ export const FIELDS = {
     help: 'Temperature of the switch chip.',
     aliases: { h3_sw_counters: ['Temperature'] },
   },
+  clients: {
+    name: 'lanescope_switch_clients',
+    kind: 'gauge',
+    unit: 'count',
+    labels: ['switch'],
+    help: 'Other Lanescope processes that get the switch from this one. Absent unless this one samples it.',
+  },
+  clientDrops: {
+    name: 'lanescope_switch_client_dropped_frames_total',
+    kind: 'counter',
+    unit: 'count',
+    labels: ['switch'],
+    help: 'Frames that were not sent to a client because it had stopped reading.',
+  },
   chipInfo: {
     name: 'pcie_switch_info',
     kind: 'info',

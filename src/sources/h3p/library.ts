@@ -43,8 +43,13 @@ async function explainLoadFailure(message: string, library: string, options: Opt
   if (message.startsWith('missing symbol')) {
     return new Failure(`${library} is too old (${message}). Get version 1.0.504 or later ${WHERE_FROM}.`);
   }
+  if (message.startsWith('the simulator cannot open')) {
+    return new Failure(
+      `Nobody shares scenario ${options.scenario} in ${runDirOf(options)}, and you cannot write there. Choose another --run-dir.`,
+    );
+  }
   if (!message.startsWith(`${library}: cannot open shared object file: No such file`)) {
-    return new Failure(`Cannot use the switch library: ${message}. Check --h3p-library and --run-dir.`);
+    return new Failure(`Cannot use the switch library: ${message}. Check --h3p-library.`);
   }
   const remedy = `Get it ${WHERE_FROM} and pass --h3p-library PATH, or try --simulate.`;
   if (options.h3pLibrary !== undefined) return new Failure(`There is no ${library}. ${remedy}`);
@@ -65,10 +70,12 @@ async function explainNoChips(sysfs: string): Promise<Failure> {
       `The switch at ${address} shows no upstream port to this host, so it cannot be sampled from here.`,
     );
   }
-  return new Failure(`The switch at ${address} needs root. Run with sudo.`);
+  return new Failure(
+    `The switch at ${address} needs root. Run with sudo, or have root run "lanescope serve --group YOUR_GROUP".`,
+  );
 }
 
-function scanLibrary(library: string, options: Options): Promise<H3pScan> {
+async function scanLibrary(library: string, options: Options): Promise<H3pScan> {
   const runDir = runDirOf(options);
   const isSimulator = library === builtPath('h3p_simulator.node');
   if (isSimulator) prepareRunDir(runDir);
@@ -83,7 +90,7 @@ export async function openChips(options: Options): Promise<OpenChip[]> {
     : DEFAULT_LIBRARY;
   const path = options.simulate ? builtPath('h3p_simulator.node') : (options.h3pLibrary ?? installed);
   const { library, simulated, chips } = await scanLibrary(path, options).catch(async (error: unknown) => {
-    throw await explainLoadFailure(messageOf(error), path, options);
+    throw error instanceof Failure ? error : await explainLoadFailure(messageOf(error), path, options);
   });
   if (chips.length === 0) throw await explainNoChips(options.sysfs);
   const usable = chips.filter((chip) => chip.usable && chip.ports.length > 0);

@@ -1,21 +1,28 @@
-import { closeSync, constants, ftruncateSync, openSync, writeSync } from 'node:fs';
+import { closeSync, constants, openSync } from 'node:fs';
 import { addon } from '../../native/addon.js';
+import { codeOf, Failure } from '../../support/errors.js';
 
 /**
- * Takes the right to sample one chip, and returns the function that gives it up; undefined if another holds it.
- * The kernel releases it when the holder dies, so a lock file that is left over means nothing.
+ * The right to sample one chip. The kernel releases it when its holder dies, so a file that is left over means nothing.
+ * The file stays open, so that a process that has dropped root can still take the lock.
  */
-export function tryLock(path: string): (() => void) | undefined {
-  const descriptor = openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o600);
-  if (!addon().tryLock(descriptor)) {
-    closeSync(descriptor);
-    return undefined;
+export class ChipLock {
+  private readonly descriptor: number;
+
+  constructor(path: string) {
+    try {
+      this.descriptor = openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW, 0o600);
+    } catch (error) {
+      const reason = codeOf(error) === 'ELOOP' ? 'it is a link' : String(codeOf(error));
+      throw new Failure(`Cannot open the lock ${path} (${reason}). Remove it, or choose another --run-dir.`);
+    }
   }
-  try {
-    ftruncateSync(descriptor);
-    writeSync(descriptor, `${process.pid}\n`);
-  } catch {
-    // The pid is only a courtesy: a full disk must not stop sampling.
+
+  tryToTake(): boolean {
+    return addon().tryLock(this.descriptor);
   }
-  return () => closeSync(descriptor);
+
+  close(): void {
+    closeSync(this.descriptor);
+  }
 }

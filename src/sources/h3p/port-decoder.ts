@@ -47,6 +47,9 @@ const describeLink = (link: number): string => (link === DOWN ? 'down' : `Gen${l
 export class PortDecoder {
   /** Bytes per second that the port can have carried during the latest tick. */
   ceiling: number;
+  /** Set while the frames of an upstream port hold no link. */
+  isLinkUnreadable = false;
+  private lentLink = UNKNOWN;
   private readonly fastest: number;
   private link = UNKNOWN;
   private lastKnownLink = UNKNOWN;
@@ -76,6 +79,11 @@ export class PortDecoder {
     );
     this.generationIndex = add(defineSeries(FIELDS.generation, labels, subject, 'Generation'));
     this.widthIndex = add(defineSeries(FIELDS.width, labels, subject, 'Width'));
+  }
+
+  /** The link to assume while it is unreadable. */
+  lendLink(generation: number, width: number): void {
+    this.lentLink = linkCapacity(generation, width) > 0 ? generation * 256 + width : UNKNOWN;
   }
 
   /** Works out what the link could carry during the frame's tick, and changes nothing that a window shows. */
@@ -137,10 +145,13 @@ export class PortDecoder {
   private linkIn(frames: Frames): number {
     if (!frames.has(this.slot + PORT_SLOT.link)) return UNKNOWN;
     const link = frames.low(this.slot + PORT_SLOT.link);
-    if (link === this.link) return link;
+    if (link === this.link && !this.isLinkUnreadable) return link;
+    const isValid = linkCapacity(link >> 8, link & 255) > 0;
     // We reach the chip through its upstream link, so that one is never down: its config space was unreadable.
-    if ((link & 255) === 0) return this.port.upstream ? UNKNOWN : DOWN;
-    return linkCapacity(link >> 8, link & 255) > 0 ? link : UNKNOWN;
+    this.isLinkUnreadable = this.port.upstream && !isValid;
+    if (isValid) return link;
+    if (this.port.upstream) return this.lentLink;
+    return (link & 255) === 0 ? DOWN : UNKNOWN;
   }
 
   private changeLink(link: number, time: number, track: Track): void {

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, mkdirSync, realpathSync, type Stats } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Options } from '../../options/options.js';
 import { codeOf, Failure } from '../../support/errors.js';
 
@@ -25,7 +25,7 @@ function distrust(stats: Stats, isAncestor: boolean): string | undefined {
 
 /** Throws unless only root and this user can change what the folder holds, or swap the folder itself. */
 export function checkRunDir(folder: string): void {
-  for (let path = join(realpathSync(dirname(folder)), folder.slice(dirname(folder).length)), depth = 0; ; depth++) {
+  for (let path = join(realpathSync(dirname(folder)), basename(folder)), depth = 0; ; depth++) {
     const reason = distrust(lstatSync(path), depth > 0);
     if (reason) {
       throw new Failure(

@@ -1,0 +1,56 @@
+import { accessSync, constants } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Options } from '../../options/options.js';
+import { Failure } from '../../support/errors.js';
+import type { Chip } from './chip.js';
+import { type OpenChip, openChips } from './library.js';
+import { prepareRunDir, runDirOf } from './run-dir.js';
+import { chipOfSocket, listSockets } from './share/places.js';
+import type { Hello } from './share/protocol.js';
+
+async function greetOwners(paths: readonly string[]): Promise<{ hellos: Hello[]; failure?: Failure }> {
+  if (paths.length === 0) return { hellos: [] };
+  const { owners, failure } = await (await import('./share/connection.js')).callOwners(paths);
+  for (const { connection } of owners) connection.close();
+  return { hellos: owners.map(({ hello }) => hello), failure };
+}
+
+async function openOwnChips(options: Options): Promise<OpenChip[]> {
+  const chips = await openChips(options);
+  const folder = runDirOf(options);
+  prepareRunDir(folder);
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch {
+    throw new Failure(`Cannot write to the run folder ${folder}. Run as root, or choose a --run-dir.`);
+  }
+  return chips;
+}
+
+async function findSharedChips(options: Options): Promise<Chip[]> {
+  for (let attempt = 1; ; attempt++) {
+    const sockets = listSockets(options);
+    const { hellos, failure } = await greetOwners(sockets);
+    if (hellos.length === 0 && failure) throw failure;
+    // A chip with sockets but no owner may be changing hands just now.
+    const isComplete = hellos.length >= new Set(sockets.map(chipOfSocket)).size;
+    if (isComplete || attempt === 5) return hellos.map(({ chip }) => chip).sort((a, b) => a.index - b.index);
+    await sleep(50);
+  }
+}
+
+/** The chips that this process can sample itself or, failing that, those that other Lanescope processes share. */
+export async function findChips(options: Options): Promise<(Chip | OpenChip)[]> {
+  try {
+    return await openOwnChips(options);
+  } catch (ownFailure) {
+    const shared = await findSharedChips(options);
+    if (shared.length === 0) throw ownFailure;
+    return shared;
+  }
+}
+
+/** The pid of the Lanescope process that samples the chip, if one does and will tell us. */
+export async function holderOf(chip: Chip, options: Options): Promise<number | undefined> {
+  return (await greetOwners(listSockets(options, chip))).hellos.at(0)?.pid;
+}

@@ -1,0 +1,105 @@
+import { lstatSync, unlinkSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import type { Frames } from '../../../native/frames.js';
+import { codeOf, Failure, messageOf } from '../../../support/errors.js';
+import { now, SECOND } from '../../../support/time.js';
+import { groupNameOf } from '../../../support/accounts.js';
+import {
+  decodeFrames,
+  decodeHello,
+  type Demand,
+  encodeSubscribe,
+  type Hello,
+  LONGEST_OWNER_MESSAGE,
+  MessageReader,
+  ProtocolError,
+} from './protocol.js';
+
+const HELLO_MS = 2000;
+/** A younger socket that refuses may only be between bind and listen. */
+const STALE_MS = 5000;
+
+/** Removes the socket of a process that has died, if we may. */
+function removeIfStale(path: string): void {
+  try {
+    if (Date.now() - lstatSync(path).mtimeMs > STALE_MS) unlinkSync(path);
+  } catch {
+    // Whoever may write to the folder will.
+  }
+}
+
+function explain(error: unknown, path: string): Failure | undefined {
+  if (error instanceof ProtocolError) return new Failure(`Cannot share the switch behind ${path}: ${error.message}.`);
+  if (codeOf(error) === 'ECONNREFUSED') removeIfStale(path);
+  const groupId = codeOf(error) === 'EACCES' ? lstatSync(path, { throwIfNoEntry: false })?.gid : undefined;
+  if (groupId === undefined) return undefined;
+  return new Failure(
+    `Another Lanescope shares this switch with group ${groupNameOf(groupId)} only (${path}). Ask to be added to that group, or for another --group.`,
+  );
+}
+
+/** A client's end of the socket of the process that samples a chip. */
+export class Connection {
+  /** Settles when the connection has ended, with the reason if that was a fault. */
+  readonly ended: Promise<Failure | undefined>;
+  private readonly greeted: Promise<Hello | undefined>;
+  private readonly socket: Socket;
+  private onFrames: ((frames: Frames, tick: number) => void) | undefined;
+
+  private constructor(path: string) {
+    const socket = (this.socket = connect(path));
+    const reader = new MessageReader(LONGEST_OWNER_MESSAGE);
+    const patience = setTimeout(() => socket.destroy(new ProtocolError('its process does not answer')), HELLO_MS);
+    let failure: Failure | undefined;
+    let hello: Hello | undefined;
+    socket.on('error', (error) => (failure = explain(error, path))).unref();
+    this.ended = new Promise((resolve) => socket.on('close', () => resolve(failure)));
+    this.greeted = new Promise<Hello | undefined>((resolve) => {
+      socket.on('close', () => resolve(undefined));
+      socket.on('data', (chunk: Buffer) => {
+        try {
+          for (const message of reader.read(chunk)) {
+            if (hello) {
+              const { frames, tick } = decodeFrames(message, hello.chip, now() + SECOND);
+              this.onFrames?.(frames, tick);
+            } else {
+              resolve((hello = decodeHello(message)));
+            }
+          }
+        } catch (error) {
+          socket.destroy(new ProtocolError(messageOf(error)));
+        }
+      });
+    }).finally(() => clearTimeout(patience));
+  }
+
+  /** Undefined if nobody samples behind this socket. A Failure if somebody may, and will not have us. */
+  static async open(path: string): Promise<Greeting | Failure | undefined> {
+    const connection = new Connection(path);
+    const hello = await connection.greeted;
+    return hello ? { connection, hello } : connection.ended;
+  }
+
+  subscribe(demand: Demand, onFrames: (frames: Frames, tick: number) => void): void {
+    this.onFrames = onFrames;
+    this.socket.write(encodeSubscribe(demand));
+  }
+
+  close(): void {
+    this.socket.destroy();
+  }
+}
+
+export interface Greeting {
+  readonly connection: Connection;
+  readonly hello: Hello;
+}
+
+/** Calls on all the sockets. The caller closes the connections that it does not keep. */
+export async function callOwners(paths: readonly string[]): Promise<{ owners: Greeting[]; failure?: Failure }> {
+  const answers = await Promise.all(paths.map((path) => Connection.open(path)));
+  return {
+    owners: answers.filter((answer): answer is Greeting => answer !== undefined && !(answer instanceof Failure)),
+    failure: answers.find((answer) => answer instanceof Failure),
+  };
+}

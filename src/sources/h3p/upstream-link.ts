@@ -1,0 +1,29 @@
+import { join } from 'node:path';
+import { readTexts } from '../../native/read-files.js';
+import type { PortDecoder } from './port-decoder.js';
+
+const SPEEDS = [2.5, 5, 8, 16, 32, 64];
+
+/**
+ * The library reads the upstream link from config space, which a sampler that has dropped root can no longer see.
+ * Anyone may ask sysfs, though only once a batch rather than on every tick.
+ */
+export class UpstreamLink {
+  private readonly paths: readonly string[];
+  private isReading = false;
+
+  constructor(sysfs: string, address: string) {
+    this.paths = ['current_link_speed', 'current_link_width'].map((file) =>
+      join(sysfs, 'bus/pci/devices', address, file),
+    );
+  }
+
+  lendTo(port: PortDecoder): void {
+    if (this.isReading) return;
+    this.isReading = true;
+    void readTexts(this.paths).then(([speed = '', width = '']) => {
+      port.lendLink(SPEEDS.indexOf(parseFloat(speed)) + 1, Number(width));
+      this.isReading = false;
+    });
+  }
+}
