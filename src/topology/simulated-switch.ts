@@ -10,10 +10,10 @@ const KINDS_BY_VENDOR = new Map<number, TopologyNode['kind']>([
   [0x144d, 'disk'],
 ]);
 
-/** A simulated switch is not in sysfs, so its tree is made from what the simulator says. Its links are as they start. */
+/** A simulated switch is not in sysfs, so its tree is made from its ports. Of its links, only the limits are known. */
 export function simulatedSwitch(chip: Chip, names: PciNames): TopologyNode {
-  const common = (port?: ScannedPort): Pick<TopologyNode, 'link' | 'simulated'> => ({
-    link: port && linkOfGeneration(port.maxGeneration, port.maxWidth),
+  const common = (port?: ScannedPort): Pick<TopologyNode, 'maxLink' | 'simulated'> => ({
+    maxLink: port && linkOfGeneration(port.maxGeneration, port.maxWidth),
     simulated: true,
   });
   const deviceOn = (port: ScannedPort): TopologyNode[] => {

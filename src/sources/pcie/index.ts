@@ -1,10 +1,36 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Field } from '../../model/field.js';
+import { PolledFeed } from '../../session/polled-feed.js';
 import type { Source } from '../../session/source.js';
 import { Absent } from '../../support/errors.js';
+import { entriesOf } from '../../topology/sysfs.js';
+import { AER_FIELDS, DEVICE_INFO, LINK_FIELDS } from './fields.js';
 
-const placeholder: Source = {
-  fields: [],
-  discover() {
-    throw new Absent('This source is not built yet.');
+const NO_LINKS = 'No PCI function has link files, as in most virtual machines.';
+const NO_AER = 'No PCI function has AER counters. They need CONFIG_PCIEAER, and devices with AER.';
+
+const pcie: Source = {
+  fields: [...Object.values(LINK_FIELDS), ...Object.values(AER_FIELDS), DEVICE_INFO],
+  async discover(options) {
+    const list = join(options.sysfs, 'bus/pci/devices');
+    const addresses = entriesOf(list);
+    const anyHas = (...files: string[]): boolean =>
+      addresses.some((address) => files.some((file) => existsSync(`${list}/${address}/${file}`)));
+    const hasLinks = anyHas('current_link_speed', 'current_link_width');
+    const hasAer = anyHas('aer_dev_correctable', 'aer_dev_nonfatal', 'aer_dev_fatal');
+    if (!hasLinks && !hasAer) throw new Absent(`No PCI function in ${options.sysfs} has a PCIe link or AER counters.`);
+
+    const because = (fields: Record<string, Field>, reason: string): [string, string][] =>
+      Object.values(fields).map(({ name }) => [name, reason]);
+    const { FabricPoll } = await import('./fabric-poll.js');
+    return {
+      missing: new Map([
+        ...(hasLinks ? [] : because(LINK_FIELDS, NO_LINKS)),
+        ...(hasAer ? [] : because(AER_FIELDS, NO_AER)),
+      ]),
+      start: (outlet) => [new PolledFeed(new FabricPoll(options), outlet)],
+    };
   },
 };
-export default placeholder;
+export default pcie;

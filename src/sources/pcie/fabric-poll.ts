@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { readFiles } from '../../native/read-files.js';
+import { type Options, wants } from '../../options/options.js';
+import type { DeviceReading, Poll } from '../../session/polled-feed.js';
+import { now, SECOND } from '../../support/time.js';
+import { AER_FILES, ROOT_PORT_FILES } from '../../topology/aer.js';
+import { endsOf, findFunctions, listAddresses, nameOf, type PciFunction } from '../../topology/functions.js';
+import { LinkReader } from '../../topology/link-reader.js';
+import { PciNames } from '../../topology/pci-names.js';
+import { AER_FIELDS, LINK_FIELDS } from './fields.js';
+import { FunctionTable } from './function-table.js';
+
+/** A change in the list of functions is seen at once. This catches one that was replaced, or was not yet complete. */
+const RESCAN_INTERVAL = 60 * SECOND;
+
+interface Watched {
+  readonly each: PciFunction;
+  readonly table: FunctionTable;
+  readonly aerPaths: readonly string[];
+}
+
+/** Reads the link and AER files of every function that has them. */
+export class FabricPoll implements Poll {
+  readonly interval: number;
+  private listing = '';
+  private lastScan = -Infinity;
+  private watched: readonly Watched[] = [];
+  private linked: readonly PciFunction[] = [];
+  private links = new LinkReader();
+
+  constructor(private readonly options: Options) {
+    this.interval = Math.max(options.interval, SECOND);
+  }
+
+  async read(): Promise<DeviceReading[]> {
+    const addresses = listAddresses(this.options.sysfs);
+    if (addresses.join() !== this.listing || now() - this.lastScan > RESCAN_INTERVAL) await this.scan(addresses);
+
+    const links = await this.links.read(this.linked);
+    const files = await readFiles(this.watched.flatMap(({ aerPaths }) => aerPaths));
+    // Hundreds of functions inside the processor have link files but no link.
+    this.linked = this.linked.filter((each) => {
+      const link = links.get(each);
+      return link?.status !== 'awake' || (link.max ?? link.current) !== undefined;
+    });
+
+    let at = 0;
+    const changes = new Map<PciFunction | undefined, { table: FunctionTable; message: string }>();
+    for (const { each, table, aerPaths } of this.watched) {
+      table.takeAer(files.slice(at, (at += aerPaths.length)));
+      const link = links.get(each);
+      const message = link && table.takeLink(link);
+      if (message === undefined) continue;
+      // Every function on a link sees its change. It is told once, and of the device if that saw it.
+      const { upper, lower } = endsOf(each);
+      if (each === lower || !changes.has(upper ?? lower)) changes.set(upper ?? lower, { table, message });
+    }
+    const messages = new Map([...changes.values()].map(({ table, message }) => [table, message]));
+    return this.watched.flatMap(({ each, table }) => table.reading(each.folder, messages.get(table)) ?? []);
+  }
+
+  private async scan(addresses: string[]): Promise<void> {
+    const { options } = this;
+    const functions = await findFunctions(options.sysfs, addresses);
+    const has = ({ folder }: PciFunction, files: readonly string[]): boolean =>
+      files.some((file) => existsSync(`${folder}/${file}`));
+    const linkFiles = wants(options, LINK_FIELDS.speed) ? ['current_link_speed', 'current_link_width'] : [];
+    const aerFiles = wants(options, AER_FIELDS.messages) ? AER_FILES : [];
+    const rootFiles = wants(options, AER_FIELDS.rootPortMessages) ? ROOT_PORT_FILES : [];
+    const linked = new Set(functions.filter((each) => has(each, linkFiles)));
+
+    const identityOf = ({ address, vendorId, deviceId }: PciFunction): string => `${address} ${vendorId} ${deviceId}`;
+    const known = new Map(this.watched.map(({ each, table }) => [identityOf(each), table]));
+    let names: PciNames | undefined;
+    this.watched = functions.flatMap((each) => {
+      const files = has(each, aerFiles) ? [...aerFiles, ...(has(each, rootFiles) ? rootFiles : [])] : [];
+      if (files.length === 0 && !linked.has(each)) return [];
+      const table =
+        known.get(identityOf(each)) ?? new FunctionTable(each, nameOf(each, (names ??= new PciNames())), options);
+      return { each, table, aerPaths: files.map((file) => `${each.folder}/${file}`) };
+    });
+    this.linked = [...linked];
+    this.links = new LinkReader();
+    this.listing = addresses.join();
+    this.lastScan = now();
+  }
+}

@@ -1,0 +1,40 @@
+import { now, SECOND } from '../../support/time.js';
+import type { LinkState } from '../../topology/link-reader.js';
+import { formatLink, type Link } from '../../topology/link.js';
+
+/** An idle GPU can change its speed many times a second. Each change is counted, but only so many are told. */
+const MOST_TOLD = 10;
+const TELLING_PERIOD = 60 * SECOND;
+
+type Seen = Link | 'down' | 'no answer';
+
+const describe = (seen: Seen): string => (typeof seen === 'string' ? seen : formatLink(seen));
+
+function differ(a: Seen, b: Seen): boolean {
+  if (typeof a === 'string' || typeof b === 'string') return a !== b;
+  return (['speed', 'width'] as const).some((part) => a[part] !== undefined && a[part] !== b[part]);
+}
+
+/** Counts the changes of one link. Sleep, or a file that cannot be read, is no change. */
+export class LinkHistory {
+  changes = 0;
+  private last: Seen | undefined;
+  private periodStart = -Infinity;
+  private told = 0;
+
+  /** Describes the change, if there is one to tell. */
+  advance({ status, current }: LinkState): string | undefined {
+    const { last } = this;
+    const trained = current && { ...(typeof last === 'object' && last), ...current };
+    const seen = status === 'down' ? status : status === 'silent' ? 'no answer' : trained;
+    this.last = seen ?? last;
+    if (last === undefined || seen === undefined || !differ(last, seen)) return undefined;
+    this.changes++;
+    const message = `link changed from ${describe(last)} to ${describe(seen)}`;
+    if (typeof last === 'string' || typeof seen === 'string' || last.width !== seen.width) return message;
+
+    if (now() - this.periodStart > TELLING_PERIOD) [this.periodStart, this.told] = [now(), 0];
+    if (++this.told > MOST_TOLD) return undefined;
+    return this.told === MOST_TOLD ? `${message}; further changes of speed in this minute are only counted` : message;
+  }
+}
