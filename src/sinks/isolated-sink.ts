@@ -9,13 +9,18 @@ import type { SinkChoice } from './registry.js';
 const MOST_WAITING = 25;
 const CLOSE_TIME = 1.3 * SECOND;
 
+export interface AbandonableSink extends Sink {
+  /** Frees what it holds, whether or not `write` and `close` have settled. Called last, and quick. */
+  abandon?(): Promise<void>;
+}
+
 /** Keeps one sink's failures and slowness away from everything else, and counts them. */
 export class IsolatedSink {
   failures = 0;
   droppedBatches = 0;
   /** Settles when it has taken all that was offered. */
   idle: Promise<void> = Promise.resolve();
-  private sink: Sink | undefined;
+  private sink: AbandonableSink | undefined;
   private readonly waiting: Batch[] = [];
   private writing = false;
   private failing = false;
@@ -41,9 +46,14 @@ export class IsolatedSink {
 
   async close(): Promise<void> {
     const closed = this.idle.then(() => this.attempt(() => this.sink?.close?.())).then(() => true);
-    if (await within(CLOSE_TIME, closed, false)) return;
-    this.failures++;
-    this.log(`Sink ${this.name} did not finish in time, so its last data may be missing.`);
+    if (!(await within(CLOSE_TIME, closed, false))) {
+      this.failures++;
+      this.log(`Sink ${this.name} did not finish in time, so its last data may be missing.`);
+      // All that it can still say is that it was cut off.
+      this.waiting.length = 0;
+      this.failing = true;
+    }
+    await this.sink?.abandon?.();
   }
 
   private async writeWaiting(): Promise<void> {

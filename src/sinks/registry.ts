@@ -20,6 +20,15 @@ export interface SinkChoice {
 export async function chooseSink(text: string): Promise<SinkChoice> {
   const [name, target] = text.split(/=(.*)/s).map((part) => part.trim()) as [string, string?];
   const load = BUILT_IN_SINKS.get(name.toLowerCase());
-  if (!load) throw new UsageError(`Unknown sink "${name}". Choose from: ${listed(BUILT_IN_SINKS.keys())}.`);
-  return { name: name.toLowerCase(), target, create: (await load()).default };
+  if (load) return { name: name.toLowerCase(), target, create: (await load()).default };
+
+  const location = (await import('./module/locate.js')).locateModule(name);
+  if (!location) {
+    const builtIn = listed(BUILT_IN_SINKS.keys());
+    throw new UsageError(
+      `Unknown sink "${name}". Choose from: ${builtIn}, or name a module's file or installed package.`,
+    );
+  }
+  const { WorkerSink } = await import('./module/worker-sink.js');
+  return { name, target, create: (context) => WorkerSink.open(name, location, context) };
 }
