@@ -2,42 +2,22 @@
 // exporters/nvtx/timeline.ts declares this addon's interface.
 
 #include <napi.h>
-#include <nvtx3/nvToolsExtCounters.h>
-#include <nvtx3/nvToolsExtSemanticsCounters.h>
 #include <nvtx3/nvToolsExtSemanticsTime.h>
 
-#include <bit>
-#include <cmath>
 #include <cstddef>
-#include <deque>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "nvtx/counters.h"
+
 namespace {
 
-// What nsys itself stores for nvtxCounterSampleNoValue. That call is stamped when it is made and blanks a whole group;
-// the same bits in a batch draw a gap in one row at our own time. NaN would be drawn as a full bar.
-constexpr double kGap = std::bit_cast<double>(uint64_t{NVTX_COUNTER_SAMPLE_UNAVAILABLE});
+using namespace lanescope;
 
 constexpr nvtxSemanticsTime_t kMonotonic{
     {sizeof(nvtxSemanticsTime_t), NVTX_SEMANTIC_ID_TIME_V1, NVTX_TIME_SEMANTIC_VERSION, nullptr},
     NVTX_TIMESTAMP_TYPE_CPU_CLOCK_GETTIME_MONOTONIC};
-
-uint64_t registerSchema(nvtxDomainHandle_t domain, const std::vector<nvtxPayloadSchemaEntry_t>& entries,
-                        uint64_t flags) {
-  const nvtxPayloadSchemaAttr_t schema{
-      .fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS |
-                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES |
-                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE,
-      .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
-      .flags = flags,
-      .entries = entries.data(),
-      .numEntries = entries.size(),
-      .payloadStaticSize = entries.size() * sizeof(uint64_t),
-  };
-  return nvtxPayloadSchemaRegister(domain, &schema);
-}
 
 class Timeline : public Napi::Addon<Timeline> {
  public:
@@ -59,37 +39,15 @@ class Timeline : public Napi::Addon<Timeline> {
     return entry->second;
   }
 
-  const char* keep(Napi::Value text) { return texts_.emplace_back(text.As<Napi::String>()).c_str(); }
-
-  nvtxPayloadSchemaEntry_t describeRow(Napi::Object row) {
-    const Napi::Value max = row.Get("max");
-    const nvtxSemanticsCounter_t& axis = axes_.emplace_back(nvtxSemanticsCounter_t{
-        .header = {sizeof(nvtxSemanticsCounter_t), NVTX_SEMANTIC_ID_COUNTERS_V1, NVTX_COUNTER_SEMANTIC_VERSION,
-                   nullptr},
-        .flags = static_cast<uint64_t>(max.IsNumber() ? NVTX_COUNTER_FLAG_LIMITS : NVTX_COUNTER_FLAG_LIMIT_MIN),
-        .unit = keep(row.Get("unit")),
-        .unitScaleNumerator = 1,
-        .unitScaleDenominator = 1,
-        .limitType = NVTX_COUNTER_LIMIT_F64,
-        .min = {.f64 = 0},
-        .max = {.f64 = max.IsNumber() ? max.As<Napi::Number>().DoubleValue() : 0},
-    });
-    return {.type = NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, .name = keep(row.Get("name")), .semantics = &axis.header};
-  }
-
   Napi::Value addGroup(const Napi::CallbackInfo& info) {
     nvtxDomainHandle_t domain = domainNamed(info[0].As<Napi::String>());
-    const auto rows = info[2].As<Napi::Array>();
-    std::vector<nvtxPayloadSchemaEntry_t> entries(rows.Length());
-    for (uint32_t i = 0; i < entries.size(); i++) entries[i] = describeRow(rows.Get(i).As<Napi::Object>());
-    const nvtxCounterAttr_t counter{
-        .structSize = sizeof(nvtxCounterAttr_t),
-        .schemaId = registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE),
-        .name = keep(info[1]),
-        .scopeId = NVTX_SCOPE_CURRENT_VM,
-        .semantics = &kMonotonic.header,
-    };
-    groups_.push_back({domain, nvtxCounterRegister(domain, &counter), entries.size()});
+    const auto list = info[2].As<Napi::Array>();
+    std::vector<CounterRow> rows;
+    rows.reserve(list.Length());
+    for (uint32_t i = 0; i < list.Length(); i++) rows.emplace_back(list.Get(i).As<Napi::Object>());
+    const uint64_t counter =
+        counters_.add(domain, info[1].As<Napi::String>(), rows, NVTX_SCOPE_CURRENT_VM, &kMonotonic.header);
+    groups_.push_back({domain, counter, rows.size()});
     return Napi::Number::New(info.Env(), static_cast<double>(groups_.size() - 1));
   }
 
@@ -102,7 +60,7 @@ class Timeline : public Napi::Addon<Timeline> {
       throw Napi::RangeError::New(info.Env(), "more samples than the arrays hold");
     }
     double* values = array.Data();
-    for (size_t i = 0; i < count * group.rows; i++) values[i] = std::isnan(values[i]) ? kGap : values[i];
+    for (size_t i = 0; i < count * group.rows; i++) values[i] = valueOrGap(values[i]);
     times_.assign(times.Data(), times.Data() + count);
     const nvtxCounterBatch_t batch{
         .counterId = group.counter,
@@ -142,9 +100,7 @@ class Timeline : public Napi::Addon<Timeline> {
   std::vector<Group> groups_;
   std::vector<int64_t> times_;
   uint64_t markSchema_ = 0;
-  // NVTX does not promise to copy what a registration points to.
-  std::deque<std::string> texts_;
-  std::deque<nvtxSemanticsCounter_t> axes_;
+  CounterRegistry counters_;
 };
 
 }  // namespace

@@ -1,0 +1,99 @@
+// Registers counter groups with NVTX, for the counter sink and for a program's own counters.
+#pragma once
+
+#include <napi.h>
+#include <nvtx3/nvToolsExtCounters.h>
+#include <nvtx3/nvToolsExtSemanticsCounters.h>
+
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lanescope {
+
+// NaN would be drawn as a full bar, so it becomes what nsys itself stores for nvtxCounterSampleNoValue. That call is
+// stamped when it is made and blanks a whole group; the same bits in a sample draw a gap in one row at our own time.
+inline double valueOrGap(double value) {
+  return std::isnan(value) ? std::bit_cast<double>(uint64_t{NVTX_COUNTER_SAMPLE_UNAVAILABLE}) : value;
+}
+
+// Every entry is eight bytes wide.
+inline uint64_t registerSchema(nvtxDomainHandle_t domain, const std::vector<nvtxPayloadSchemaEntry_t>& entries,
+                               uint64_t flags) {
+  const nvtxPayloadSchemaAttr_t schema{
+      .fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS |
+                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES |
+                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE,
+      .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
+      .flags = flags,
+      .entries = entries.data(),
+      .numEntries = entries.size(),
+      .payloadStaticSize = entries.size() * sizeof(uint64_t),
+  };
+  return nvtxPayloadSchemaRegister(domain, &schema);
+}
+
+struct CounterRow {
+  // From {name, unit, min?, max?}.
+  explicit CounterRow(Napi::Object row)
+      : name(row.Get("name").As<Napi::String>()),
+        unit(row.Get("unit").As<Napi::String>()),
+        min(limit(row.Get("min")).value_or(0)),
+        max(limit(row.Get("max"))) {}
+
+  std::string name;
+  std::string unit;
+  double min;
+  std::optional<double> max;
+
+ private:
+  static std::optional<double> limit(Napi::Value value) {
+    return value.IsNumber() ? std::optional(value.As<Napi::Number>().DoubleValue()) : std::nullopt;
+  }
+};
+
+// Keeps what its registrations point to, which NVTX does not promise to copy.
+class CounterRegistry {
+ public:
+  // Returns the counter's id. A sample is a double for each row.
+  uint64_t add(nvtxDomainHandle_t domain, const std::string& name, const std::vector<CounterRow>& rows, uint64_t scope,
+               const nvtxSemanticsHeader_t* clock = nullptr) {
+    std::vector<nvtxPayloadSchemaEntry_t> entries;
+    entries.reserve(rows.size());
+    for (const CounterRow& row : rows) entries.push_back(describe(row));
+    const nvtxCounterAttr_t counter{
+        .structSize = sizeof(nvtxCounterAttr_t),
+        .schemaId = registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE),
+        .name = keep(name),
+        .scopeId = scope,
+        .semantics = clock,
+    };
+    return nvtxCounterRegister(domain, &counter);
+  }
+
+ private:
+  const char* keep(const std::string& text) { return texts_.emplace_back(text).c_str(); }
+
+  nvtxPayloadSchemaEntry_t describe(const CounterRow& row) {
+    const nvtxSemanticsCounter_t& axis = axes_.emplace_back(nvtxSemanticsCounter_t{
+        .header = {sizeof(nvtxSemanticsCounter_t), NVTX_SEMANTIC_ID_COUNTERS_V1, NVTX_COUNTER_SEMANTIC_VERSION,
+                   nullptr},
+        .flags = static_cast<uint64_t>(row.max ? NVTX_COUNTER_FLAG_LIMITS : NVTX_COUNTER_FLAG_LIMIT_MIN),
+        .unit = keep(row.unit),
+        .unitScaleNumerator = 1,
+        .unitScaleDenominator = 1,
+        .limitType = NVTX_COUNTER_LIMIT_F64,
+        .min = {.f64 = row.min},
+        .max = {.f64 = row.max.value_or(0)},
+    });
+    return {.type = NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, .name = keep(row.name), .semantics = &axis.header};
+  }
+
+  std::deque<std::string> texts_;
+  std::deque<nvtxSemanticsCounter_t> axes_;
+};
+
+}  // namespace lanescope
