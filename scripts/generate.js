@@ -3,21 +3,24 @@
 import { Plugin } from '@oclif/core';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { format } from 'prettier';
+import { commandsPage, metricsPage } from './reference-pages.js';
 
 const root = join(import.meta.dirname, '..');
+const plugin = new Plugin({ root, type: 'core', ignoreManifest: true, respectNoCacheDefault: true });
+await plugin.load();
 
-/** @returns {Promise<string>} */
-async function manifest() {
-  const plugin = new Plugin({ root, type: 'core', ignoreManifest: true, respectNoCacheDefault: true });
-  await plugin.load();
-  return `${JSON.stringify(plugin.manifest, null, 2)}\n`;
-}
+/** @type {(page: string) => Promise<string>} */
+const markdown = (page) => format(page, { parser: 'markdown' });
 
-const files = { 'oclif.manifest.json': manifest };
+const files = {
+  'oclif.manifest.json': `${JSON.stringify(plugin.manifest, null, 2)}\n`,
+  'docs/commands.md': await markdown(commandsPage(Object.values(plugin.manifest.commands))),
+  'docs/metrics.md': await markdown(await metricsPage()),
+};
 
-for (const [name, generate] of Object.entries(files)) {
+for (const [name, content] of Object.entries(files)) {
   const path = join(root, name);
-  const content = await generate();
   if (!process.argv.includes('--check')) {
     writeFileSync(path, content);
   } else if (!existsSync(path) || readFileSync(path, 'utf8') !== content) {

@@ -39,7 +39,7 @@ const UNCORRECTABLE: readonly ErrorType[] = [
   [21, 'acs_violation', 'ACSViol'],
   [22, 'internal', 'UncorrIntErr', 'Uncorrectable Internal Error'],
   [23, 'multicast_blocked_tlp', 'BlockedTLP', 'MC Blocked TLP'],
-  [24, 'atomic_op_blocked', 'AtomicOp Egress Blocked'],
+  [24, 'atomic_op_blocked', 'AtomicOpBlocked', 'AtomicOp Egress Blocked'],
   [25, 'tlp_prefix_blocked', 'TLPBlockedErr', 'TLP Prefix Blocked Error'],
   [26, 'poisoned_tlp_blocked', 'PoisonTLPBlocked'],
   [27, 'dmwr_request_blocked', 'DMWrReqBlocked'],
@@ -66,6 +66,12 @@ export function typesIn(severity: Severity, status: number): string[] {
   const known = severity === 'correctable' ? CORRECTABLE : UNCORRECTABLE;
   const bits = Array.from({ length: 32 }, (_, bit) => bit).filter((bit) => (status >>> bit) & 1);
   return bits.map((bit) => known.find((each) => each[0] === bit)?.[1] ?? `bit_${bit}`);
+}
+
+/** With the name that the kernel log and lspci use, where that is another. */
+export function describeType(type: string): string {
+  const kernelName = [...CORRECTABLE, ...UNCORRECTABLE].find((each) => each[1] === type)?.at(2) ?? type;
+  return type === 'internal' || bare(String(kernelName)) === bare(type) ? type : `${type} (${kernelName})`;
 }
 
 export interface AerCounts {

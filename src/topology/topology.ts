@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { textOf } from '../native/read-files.js';
 import type { Options } from '../options/options.js';
 import type { Chip } from '../sources/h3p/chip.js';
-import { openChips } from '../sources/h3p/library.js';
+import { findChips } from '../sources/h3p/find-chips.js';
 import { Failure } from '../support/errors.js';
 import { findDisks, namespaceOf } from './disks.js';
 import { type Fabric, narrowestHop, readFabric } from './fabric.js';
@@ -73,7 +73,7 @@ function unfolded({ functions }: Fabric, kernelNames: ReadonlyMap<string | undef
 /** None where the library or the permission is missing, unless the options ask for them. */
 async function switchesOf(options: Options): Promise<Chip[]> {
   try {
-    return await openChips(options);
+    return await findChips(options);
   } catch (error) {
     if (error instanceof Failure && !options.simulate && options.h3pLibrary === undefined) return [];
     throw error;

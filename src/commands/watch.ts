@@ -1,0 +1,44 @@
+import { Flags } from '@oclif/core';
+import { BaseCommand } from '../cli/base-command.js';
+import { samplingFlags } from '../cli/sampling-flags.js';
+import { resolveOptions } from '../options/options.js';
+import { parseWholeNumber } from '../options/values.js';
+import { LiveSession } from '../session/session.js';
+import { chooseSink } from '../sinks/registry.js';
+import { SinkSet } from '../sinks/sink-set.js';
+import { UsageError } from '../support/errors.js';
+import { watchSink } from '../watch/watch-sink.js';
+
+export default class Watch extends BaseCommand {
+  static override summary = 'Show the traffic and new errors of each port and device, live';
+  static override description =
+    'On a terminal, a table that q closes. In a pipe, a line per port and device. It reports once a second, with the mean of that second and the peak of any one sampling window. The default interval is 10 ms.';
+  static override examples = [
+    'lanescope watch --simulate',
+    'lanescope watch -s h3p -p 0,32',
+    'lanescope watch --json --count 10 > traffic.jsonl',
+  ];
+  static override flags = {
+    count: Flags.string({ summary: 'Stop after this many reports', helpValue: 'N' }),
+    json: Flags.boolean({ summary: 'Print a line of JSON for each report' }),
+    ...samplingFlags(),
+  };
+
+  async run(): Promise<void> {
+    const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+    const { flags } = await this.parse(Watch);
+    const count = flags.count === undefined ? undefined : parseWholeNumber('count', flags.count);
+    if (count === 0) throw new UsageError('--count 0 would show nothing. Give 1 or more, or leave it out.');
+    const options = resolveOptions(flags);
+    const choices = await Promise.all(options.sinks.map(chooseSink));
+    const session = await LiveSession.open(options);
+    try {
+      const stop = (): void => void session.close();
+      void stopRequested.then(stop);
+      const sinks = await SinkSet.open([...choices, watchSink({ json: flags.json, count, onDone: stop })]);
+      await sinks.consume(session);
+    } finally {
+      await session.close();
+    }
+  }
+}
