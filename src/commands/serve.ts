@@ -7,6 +7,7 @@ import { LiveSession } from '../session/session.js';
 import { eventLog } from '../sinks/event-log.js';
 import { chooseServeSinks } from '../sinks/serve-sinks.js';
 import { SinkSet } from '../sinks/sink-set.js';
+import { warn } from '../support/text.js';
 
 export default class Serve extends BaseCommand {
   static override summary = 'Serve the counters to Prometheus, and send them to OpenTelemetry';
@@ -41,7 +42,7 @@ export default class Serve extends BaseCommand {
     const session = await LiveSession.open(options);
     try {
       void stopRequested.then(() => session.close());
-      const sinks = await SinkSet.open([...choices, eventLog]);
+      const sinks = await SinkSet.open([...choices, eventLog], warn, options);
       await sinks.consume(session);
     } finally {
       await session.close();

@@ -1,5 +1,6 @@
 import type { Batch } from '../model/batch.js';
 import type { Sink } from '../model/sink.js';
+import type { Options } from '../options/options.js';
 import { messageOf } from '../support/errors.js';
 import { warn } from '../support/text.js';
 import { SECOND, within } from '../support/time.js';
@@ -30,9 +31,9 @@ export class IsolatedSink {
     private readonly log: (message: string) => void,
   ) {}
 
-  static async open({ name, target, create }: SinkChoice, log = warn): Promise<IsolatedSink> {
+  static async open({ name, target, create }: SinkChoice, log = warn, options?: Options): Promise<IsolatedSink> {
     const isolated = new IsolatedSink(name, log);
-    isolated.sink = await create({ target, log, countFailure: () => isolated.failures++ });
+    isolated.sink = await create({ target, log, options, countFailure: () => isolated.failures++ });
     return isolated;
   }
 

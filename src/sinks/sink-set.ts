@@ -1,5 +1,6 @@
 import type { Batch } from '../model/batch.js';
 import { defineSeries, type Series } from '../model/table.js';
+import type { Options } from '../options/options.js';
 import { HEALTH_FIELDS } from '../session/health-fields.js';
 import { HealthTable } from '../session/health-table.js';
 import { IsolatedSink } from './isolated-sink.js';
@@ -11,10 +12,14 @@ export class SinkSet {
   private readonly health = new HealthTable();
 
   /** If one cannot be opened, closes the others and throws. */
-  static async open(choices: readonly SinkChoice[], log?: (message: string) => void): Promise<SinkSet> {
+  static async open(
+    choices: readonly SinkChoice[],
+    log?: (message: string) => void,
+    options?: Options,
+  ): Promise<SinkSet> {
     const set = new SinkSet();
     try {
-      for (const choice of choices) set.add(await IsolatedSink.open(choice, log));
+      for (const choice of choices) set.add(await IsolatedSink.open(choice, log, options));
     } catch (error) {
       await set.close();
       throw error;

@@ -1,0 +1,112 @@
+# promtool test rules alerts.test.yml. Each case has a series that must fire, and one that must not.
+rule_files: [alerts.yml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'pcie_switch_port_errors_total{instance="a",switch="s",port="1",type="bad_tlp"}', values: 0+5x30 }
+      - { series: 'pcie_switch_port_errors_total{instance="a",switch="s",port="2",type="bad_tlp"}', values: 900x30 }
+      - { series: 'pcie_switch_port_errors_total{instance="a",switch="s",port="2",type="recovery"}', values: 0+5x30 }
+    alert_rule_test:
+      - alertname: PcieSwitchPortErrors
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, switch: s, port: '1' }
+            exp_annotations: { summary: Port 1 of switch s on a has link errors }
+
+  - interval: 1m
+    input_series:
+      - { series: 'pcie_aer_messages_total{instance="a",device="d",severity="correctable"}', values: 0+5x30 }
+      - { series: 'pcie_aer_messages_total{instance="a",device="d",severity="fatal"}', values: 0x30 }
+      - { series: 'pcie_aer_messages_total{instance="a",device="e",severity="correctable"}', values: 0x15 1x15 }
+      - { series: 'pcie_aer_messages_total{instance="a",device="e",severity="nonfatal"}', values: 0x15 1x15 }
+    alert_rule_test:
+      - alertname: PcieCorrectableErrors
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, device: d }
+            exp_annotations: { summary: d on a reports correctable PCIe errors }
+      - alertname: PcieUncorrectableError
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, device: e }
+            exp_annotations: { summary: e on a reported an uncorrectable PCIe error }
+
+  - interval: 1m
+    input_series:
+      - { series: 'pcie_link_width_lanes{instance="a",device="d"}', values: 8x30 }
+      - { series: 'pcie_link_expected_width_lanes{instance="a",device="d"}', values: 16x30 }
+      - { series: 'pcie_link_width_lanes{instance="a",device="e"}', values: 4x30 }
+      - { series: 'pcie_link_expected_width_lanes{instance="a",device="e"}', values: 4x30 }
+    alert_rule_test:
+      - alertname: PcieLinkNarrow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, device: d }
+            exp_annotations: { summary: The link of d on a runs on only 8 of its lanes }
+
+  - interval: 1m
+    input_series:
+      - series: 'pcie_switch_port_utilization_ratio_bucket{instance="a",switch="s",port="1",direction="receive",le="0.9"}'
+        values: 0+300x30
+      - series: 'pcie_switch_port_utilization_ratio_count{instance="a",switch="s",port="1",direction="receive"}'
+        values: 0+600x30
+      - series: 'pcie_switch_port_utilization_ratio_bucket{instance="a",switch="s",port="2",direction="receive",le="0.9"}'
+        values: 0+540x30
+      - series: 'pcie_switch_port_utilization_ratio_count{instance="a",switch="s",port="2",direction="receive"}'
+        values: 0+600x30
+    alert_rule_test:
+      - alertname: PcieSwitchPortSaturated
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: a, switch: s, port: '1', direction: receive }
+            exp_annotations: { summary: Port 1 of switch s on a is over 90% full (receive) for 50% of the time }
+
+  - interval: 1m
+    input_series:
+      - { series: 'pcie_switch_temperature_celsius{instance="a",switch="s"}', values: 101x10 }
+      - { series: 'pcie_switch_temperature_celsius{instance="a",switch="t"}', values: 70x8 101 101 }
+    alert_rule_test:
+      - alertname: PcieSwitchHot
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, switch: s }
+            exp_annotations: { summary: Switch s on a is at 101 °C }
+
+  - interval: 1m
+    input_series:
+      - { series: 'lanescope_source_up{instance="a",source="h3p",device="s"}', values: 1 1 0 0 0 }
+      - { series: 'lanescope_source_up{instance="a",source="h3p",device="t"}', values: 1 0 1 1 1 }
+      - { series: 'lanescope_source_up{instance="a",source="nvidia"}', values: 0x4 }
+    alert_rule_test:
+      - alertname: LanescopeDeviceLost
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, source: h3p, device: s }
+            exp_annotations: { summary: h3p s on a does not answer }
+          - exp_labels: { severity: critical, instance: a, source: nvidia }
+            exp_annotations: { summary: nvidia (all devices) on a does not answer }
+
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="lanescope",instance="a"}', values: 0x10 }
+      - { series: 'up{job="lanescope",instance="b"}', values: 1x10 }
+    alert_rule_test:
+      - alertname: LanescopeDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: lanescope, instance: a }
+            exp_annotations: { summary: Lanescope on a cannot be scraped }
+
+  - interval: 1m
+    input_series:
+      - { series: 'lanescope_sink_failures_total{instance="a",sink="otlp"}', values: 0+1x30 }
+      - { series: 'lanescope_sink_dropped_batches_total{instance="a",sink="otlp"}', values: 0x30 }
+      - { series: 'lanescope_sink_failures_total{instance="a",sink="file"}', values: 0x8 1x22 }
+      - { series: 'lanescope_sink_dropped_batches_total{instance="a",sink="file"}', values: 0x30 }
+    alert_rule_test:
+      - alertname: LanescopeSinkFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, sink: otlp }
+            exp_annotations: { summary: Sink otlp on a is failing or losing batches }
