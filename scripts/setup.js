@@ -24,7 +24,12 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
 }
 
 anyNsys();
-const configuration = execFileSync(process.execPath, ['scripts/nvtx-headers.js']) + readFileSync('binding.gyp', 'utf8');
+const configuration = [
+  process.cwd(),
+  process.version,
+  execFileSync(process.execPath, ['scripts/nvtx-headers.js']),
+  ...['binding.gyp', 'native/annotations.gypi'].map((path) => readFileSync(path)),
+].join('\n');
 if (!existsSync('build/configuration') || readFileSync('build/configuration', 'utf8') !== configuration) {
   console.error('Building the native code');
   rmSync('build', { recursive: true, force: true });

@@ -43,7 +43,16 @@ struct Device {
   int64_t startedAt = 0, stoppedAt = 0;
   bool running = false;
 
-  [[nodiscard]] double age() const { return seconds(now() - registers->poweredOn); }
+  [[nodiscard]] double age() const {
+    const int64_t poweredOn = registers->poweredOn;
+    return poweredOn == 0 ? 0 : seconds(now() - poweredOn);
+  }
+
+  // A scan alone must not start the scenario: `lanescope profile` makes one well before its plugin runs.
+  void powerOn() const {
+    int64_t off = 0;
+    if (registers->poweredOn == off) registers->poweredOn.compare_exchange_strong(off, now());
+  }
 
   [[nodiscard]] bool during(const std::vector<Pulse>& pulses) const {
     return std::ranges::any_of(pulses, [&](const Pulse& pulse) { return pulse.isOn(age()); });
@@ -172,6 +181,7 @@ int h3ppciGetAttachedDevice(int chip, int port, AttachedDevice* attached) {
 
 int h3ppciGetPortErrorCounters(int chip, int port, PortErrors* errors) {
   return withPort(chip, port, [&](const Device& device, const simulator::Port* model) {
+    device.powerOn();
     *errors = {UINT32_MAX, UINT32_MAX, UINT8_MAX, UINT16_MAX};
     if (device.during(device.chip.lost)) return kSuccess;
     for (size_t type = 0; type < errors->size(); type++) {

@@ -10,7 +10,7 @@
 //   errors TYPE PER_SECOND PULSE
 //   link GEN WIDTH PULSE
 //
-// A PULSE is PERIOD FROM TO in seconds. Except for traffic, its time starts when the first process opens the chips.
+// A PULSE is PERIOD FROM TO in seconds. Except for traffic, its time starts when the chips are first sampled.
 
 #include <array>
 #include <cstdint>

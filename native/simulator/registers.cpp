@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "sampler/clock.h"
-
 namespace lanescope::simulator {
 
 Registers* mapRegisters(const char* path) {
@@ -24,7 +22,7 @@ Registers* mapRegisters(const char* path) {
   auto* registers = static_cast<Registers*>(memory);
   if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
     registers->collisions = 0;
-    registers->poweredOn = now();
+    registers->poweredOn = 0;
   }
   flock(descriptor, LOCK_SH);
   return registers;

@@ -13,7 +13,7 @@ constexpr size_t kMostChips = 128;
 // It is the content of the state file, which tests read.
 struct Registers {
   std::atomic<int64_t> collisions;  // windows during which another sampler reset the counters
-  std::atomic<int64_t> poweredOn;   // monotonic nanoseconds
+  std::atomic<int64_t> poweredOn;   // monotonic nanoseconds; 0 until somebody samples
   std::array<std::atomic<int64_t>, kMostChips> countersResetAt;
 };
 

@@ -83,8 +83,7 @@ async function scanLibrary(library: string, options: Options): Promise<H3pScan> 
   return detached(addon().h3pScan(library, isSimulator ? simulatorScript(options.scenario) : '', statePath));
 }
 
-/** Every chip as the library lists it, which may be one chip twice. Throws if there is none that can be used. */
-export async function openChips(options: Options): Promise<OpenChip[]> {
+async function scanChips(options: Options): Promise<OpenChip[]> {
   const installed = existsSync(`/usr/local/lib/${DEFAULT_LIBRARY}`)
     ? `/usr/local/lib/${DEFAULT_LIBRARY}`
     : DEFAULT_LIBRARY;
@@ -104,4 +103,16 @@ export async function openChips(options: Options): Promise<OpenChip[]> {
     const { index, handle, model, serial, ports } = chip;
     return { index, address: formatPciAddress(chip), model, serial, simulated, ports, library, handle };
   });
+}
+
+const scans = new WeakMap<Options, Promise<OpenChip[]>>();
+
+/**
+ * Every chip as the library lists it, which may be one chip twice. Throws if there is none that can be used.
+ * One session scans once: a second scan would call into the library beside the threads that sample.
+ */
+export function openChips(options: Options): Promise<OpenChip[]> {
+  const scan = scans.get(options) ?? scanChips(options);
+  scans.set(options, scan);
+  return scan;
 }

@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { sample } from '../../support/batches.js';
+import { assertNear } from '../../support/cli.js';
+
+const CHIP_0 = '5100:01:00.0';
+const CHIP_1 = '5101:01:00.0';
+const RATE = 'pcie_switch_port_receive_bytes_per_second';
+const ERRORS = 'pcie_switch_port_errors_total';
+const GEN6_X16 = 7876923076.9 * 16;
+const play = (scenario, options, until) => sample({ source: 'h3p', scenario, ...options }, until);
+const hasEvent = (kind) => (run) => run.events.some((event) => event.kind === kind);
+
+describe('the h3p source, on the simulator', () => {
+  for (const interval of [1, 10, 250]) {
+    it(`gives line rate and a quiet port's rate at -t ${interval}`, async () => {
+      const run = await play('steady', { device: 0, interval }, 1.2);
+      assertNear(run.mean(RATE, { port: 0 }), GEN6_X16, 0.01);
+      assertNear(run.mean(RATE, { port: 112 }), 1e6, 0.01);
+    });
+  }
+
+  it('has totals that match the rates, and packets only when asked', async () => {
+    const run = await play('steady', { device: 0, port: 32, allFields: true }, 0.6);
+    const seconds = run.measured(RATE).reduce((sum, { start, end }) => sum + (end - start) / 1e9, 0);
+    assertNear(run.last('pcie_switch_port_receive_bytes_total'), 10e9 * seconds, 0.01);
+    assertNear(run.last('pcie_switch_port_packets_total', { direction: 'receive' }), (10e9 * seconds) / 276, 0.01);
+    assert.deepEqual((await play('steady', {}, 0.1)).windows('pcie_switch_port_packets_total'), []);
+  });
+
+  it('keeps sampling while the event loop is blocked', async () => {
+    let blocked;
+    const run = await play('steady', { device: 0, port: 32 }, () => {
+      const from = Number(process.hrtime.bigint());
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+      return (blocked = [from, Number(process.hrtime.bigint())]);
+    });
+    const during = run.windows(RATE).filter(({ end }) => end > blocked[0] && end < blocked[1]);
+    assert.ok(during.length > 10, `${during.length} windows`);
+    assert.equal(run.last('lanescope_source_dropped_frames_total'), 0);
+  });
+
+  it('counts 600 receiver errors in an 8-bit register, and marks the burst and the slower link', async () => {
+    const run = await play('errors', { port: 16, interval: 1000 }, hasEvent('link-change'));
+    const totals = ['bad_tlp', 'bad_dllp', 'receiver', 'recovery'].map((type) => run.last(ERRORS, { type }));
+    assert.deepEqual(totals, [100, 50, 600, 4]);
+    assert.ok(hasEvent('error-burst')(run));
+    assert.match(run.events.find(({ kind }) => kind === 'link-change').message, /Port 16.*Gen5 x16 to Gen3 x8/);
+  });
+
+  it('leaves a gap for a lost chip, with no spike, while the other goes on', async () => {
+    const run = await play('lost', { port: 32 }, (so) => hasEvent('restored')(so) && so.last(RATE, { switch: CHIP_1 }));
+    const [lost, back] = ['lost', 'restored'].map((kind) => run.events.find((event) => event.kind === kind).time);
+    const between = (chip) => run.measured(RATE, { switch: chip }).filter(({ end }) => end > lost && end < back);
+    assert.deepEqual(between(CHIP_1), []);
+    assert.ok(between(CHIP_0).length > 0);
+    assertNear(run.mean(RATE, { switch: CHIP_1 }), 10e9, 0.01);
+    assert.ok(run.windows('lanescope_source_up', { device: CHIP_1 }).some(({ value }) => value === 0));
+    assert.deepEqual(
+      new Set(run.measured('pcie_switch_temperature_celsius', { switch: CHIP_1 }).map(({ value }) => value)),
+      new Set([56.5]),
+    );
+  });
+
+  it('says of every table and event that it is simulated', async () => {
+    const run = await play('errors', {}, hasEvent('error-burst'));
+    assert.ok(run.batches.at(-1).tables.every(({ source, simulated }) => simulated === (source === 'h3p')));
+    assert.ok(run.events.every(({ message }) => /simulated/i.test(message)));
+  });
+});
