@@ -43,9 +43,9 @@ const sortable = (subject: string): string =>
 
 /** Every source, by device, then by port or subject. */
 export const lanescopeLayout: Layout = ({ field, subject, title }, table) => {
-  // A byte total is a ramp that says less than its rate, and the same goes for time.
-  if (!field.module || field.role === 'bytes' || (field.kind === 'counter' && field.unit === 'seconds'))
-    return undefined;
+  // A total of bytes, energy or time is a ramp that says less than its rate, and a date says less than a mark.
+  const isRamp = field.kind === 'counter' && field.unit !== 'count';
+  if (!field.module || isRamp || field.name.endsWith('_timestamp_seconds')) return undefined;
   return {
     domain: `Lanescope/${asLevel(table.title)}`,
     group: `${asLevel(sortable(subject))}: ${field.module}`,

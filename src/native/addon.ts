@@ -2,6 +2,7 @@
 
 import { SECOND, within } from '../support/time.js';
 import { loadAddon } from './load.js';
+import type { NvmlAddon } from './nvml.js';
 
 /** A native object that JavaScript only passes back. A reader's handle is used up by the sampler it is given to. */
 export interface Handle<Kind extends string> {
@@ -51,7 +52,7 @@ export interface H3pScan {
   readonly chips: readonly ScannedChip[];
 }
 
-interface Addon {
+interface Addon extends NvmlAddon {
   Sampler: new (reader: Handle<'reader'>, interval: number, capacity: number) => NativeSampler;
   fileReader(plans: readonly FilePlan[]): Handle<'reader'>;
   readFiles(paths: readonly string[]): Promise<{ bytes: Buffer; sizes: Int32Array }>;

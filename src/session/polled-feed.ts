@@ -2,8 +2,9 @@ import type { FabricEvent } from '../model/batch.js';
 import type { Series } from '../model/table.js';
 import { messageOf } from '../support/errors.js';
 import { MILLISECOND, now, within } from '../support/time.js';
-import { Counter } from './counter.js';
+import type { Counter } from './counter.js';
 import type { Outlet, TableSpec } from './outlet.js';
+import { counterFor } from './slot-decoder.js';
 import type { Feed } from './source.js';
 import type { Track } from './track.js';
 
@@ -18,6 +19,8 @@ export interface DeviceReading extends Omit<TableSpec, 'series' | 'interval'> {
 
 export interface Poll {
   readonly interval: number;
+  /** By series key. A feed that replaces another passes the same map, so that totals go on. It is never emptied. */
+  readonly counters?: Map<string, Counter>;
   /** Never called while an earlier call is pending. Devices that it leaves out are over; if it throws, all are lost. */
   read(): Promise<readonly DeviceReading[]>;
 }
@@ -63,6 +66,11 @@ export class PolledFeed implements Feed {
     this.stopped = true;
   }
 
+  /** After `stop`: its tables leave the session, because others replace them. */
+  retire(): void {
+    for (const { track } of this.devices.values()) track.ended = true;
+  }
+
   private tick(): void {
     if (this.pending) this.outlet.costs.missedTicks++;
     else this.pending = this.read().finally(() => (this.pending = undefined));
@@ -74,7 +82,7 @@ export class PolledFeed implements Feed {
       const readings = await this.poll.read();
       if (!this.stopped) this.write(readings, now());
     } catch (error) {
-      for (const { track } of this.devices.values()) track.fail(now(), messageOf(error));
+      if (!this.stopped) for (const { track } of this.devices.values()) track.fail(now(), messageOf(error));
     }
     this.outlet.costs.reads++;
     this.outlet.costs.readTime += now() - began;
@@ -127,9 +135,10 @@ export class PolledFeed implements Feed {
     }
     const series = [...values.keys()];
     const counterKeys = series.filter(({ field }) => field.kind === 'counter').map(({ key }) => key);
+    const known = this.poll.counters ?? new Map(old?.counters);
     const device = {
       track: this.outlet.track({ device: name, title, simulated, info, series, interval: this.poll.interval }),
-      counters: new Map(counterKeys.map((key) => [key, old?.counters.get(key) ?? new Counter()])),
+      counters: new Map(counterKeys.map((key) => [key, counterFor(known, key)])),
       lastRead: old?.track.up ? old.lastRead : time,
     };
     this.devices.set(name, device);

@@ -1,6 +1,7 @@
 import type { Series } from '../model/table.js';
 import type { Frames } from '../native/frames.js';
-import { SECOND } from '../support/time.js';
+import { scaled } from '../support/scaled.js';
+import { formatDuration, SECOND } from '../support/time.js';
 import { Counter, type CounterShape } from './counter.js';
 import type { Outlet, TableSpec } from './outlet.js';
 import type { Track } from './track.js';
@@ -12,26 +13,66 @@ export interface SlotPlan extends CounterShape {
   readonly series: Series;
   /** For a counter: a series for its increase per second. */
   readonly rate?: Series;
+  /** For a counter with `fastest`: a counter of the seconds in which it may have gone round unseen. */
+  readonly lapses?: Series;
+  /** For a gauge: one of the slot's lower 32 bits, in place of its whole value. */
+  readonly bit?: number;
 }
 
 export interface DevicePlan extends Omit<TableSpec, 'series' | 'interval'> {
   readonly slots: readonly SlotPlan[];
+  /** By series key. A feed that replaces another passes the same map, so that totals go on. */
+  readonly counters?: Map<string, Counter>;
+}
+
+/** The counter kept under a series' key, which is added if it is new. */
+export function counterFor(counters: Map<string, Counter>, key: string, shape?: CounterShape): Counter {
+  const counter = counters.get(key) ?? new Counter(shape);
+  counters.set(key, counter);
+  return counter;
 }
 
 class Column {
+  readonly slot: number;
+  readonly scale: number;
   readonly counter: Counter | undefined;
+  readonly lapses: Counter | undefined;
   /** Of the open window. NaN once part of it is unknown. */
   increase = NaN;
   lastRead = NaN;
+  /** The earliest moment at which the last reading can have been taken. */
+  private earliest = NaN;
+  private lastValue = NaN;
+  private isWiderThanPlanned = false;
 
   constructor(
-    readonly slot: number,
+    readonly plan: SlotPlan,
     readonly index: number,
     readonly rateIndex: number,
-    readonly scale: number,
-    plan: SlotPlan,
+    readonly lapsesIndex: number,
+    counters: Map<string, Counter>,
   ) {
-    this.counter = plan.series.field.kind === 'counter' ? new Counter(plan) : undefined;
+    this.slot = plan.slot;
+    this.scale = plan.scale ?? 1;
+    this.counter = plan.series.field.kind === 'counter' ? counterFor(counters, plan.series.key, plan) : undefined;
+    this.lapses = plan.lapses && counterFor(counters, plan.lapses.key);
+    if (plan.fastest !== undefined) this.counter?.restart();
+  }
+
+  /** For a register that wraps in normal use: whether this frame's reading can be compared with the last. */
+  follows(frames: Frames, counter: Counter): boolean {
+    const { earliest, lastValue } = this;
+    this.earliest = frames.end - frames.readTime / 2;
+    this.lastValue = frames.integer(this.slot);
+    this.isWiderThanPlanned ||= this.lastValue >= 2 ** (this.plan.bits ?? 64);
+    if (this.isWiderThanPlanned) return !(this.lastValue < lastValue);
+    return !counter.canLap((frames.end + frames.readTime / 2 - earliest) / SECOND);
+  }
+
+  gauge(frames: Frames): number {
+    const { slot, plan } = this;
+    if (plan.bit === undefined) return scaled(frames.integer(slot), this.scale);
+    return frames.has(slot) ? (frames.low(slot) >>> plan.bit) & 1 : NaN;
   }
 }
 
@@ -44,14 +85,14 @@ export class SlotDecoder {
   private lastEnd = NaN;
 
   constructor(
-    { slots, ...table }: DevicePlan,
+    { slots, counters = new Map<string, Counter>(), ...table }: DevicePlan,
     interval: number,
     private readonly outlet: Outlet,
   ) {
     const series: Series[] = [];
     const indexFor = (each?: Series): number => (each ? series.push(each) - 1 : -1);
     this.columns = slots.map(
-      (plan) => new Column(plan.slot, indexFor(plan.series), indexFor(plan.rate), plan.scale ?? 1, plan),
+      (plan) => new Column(plan, indexFor(plan.series), indexFor(plan.rate), indexFor(plan.lapses), counters),
     );
     this.track = outlet.track({ ...table, interval, series });
     this.grid = new WindowGrid(interval);
@@ -84,10 +125,7 @@ export class SlotDecoder {
       }
       answered = true;
       if (!counter) continue;
-      if (counter.canLap((end - column.lastRead) / SECOND)) {
-        counter.restart();
-        this.outlet.costs.droppedValues++;
-      }
+      if (column.plan.fastest !== undefined && !column.follows(frames, counter)) this.lapse(column, end);
       counter.advance(frames.high(slot), frames.low(slot));
       column.increase += column.lastRead === start ? counter.increase : NaN;
       column.lastRead = end;
@@ -95,14 +133,26 @@ export class SlotDecoder {
     return answered;
   }
 
+  private lapse({ plan, counter, lapses, lastRead }: Column, time: number): void {
+    counter?.restart();
+    this.outlet.costs.droppedValues++;
+    if (lapses?.offset === 0) {
+      const what = `${plan.series.subject} traffic of ${formatDuration(time - lastRead)} is not counted`;
+      const why = `its counter may have wrapped between two reads. ${String(plan.lapses?.field.name)} adds up such gaps`;
+      this.track.report('notice', time, `${this.track.table.title}: ${what}, because ${why}`);
+    }
+    lapses?.add((time - lastRead) / SECOND);
+  }
+
   private closeWindow(frames: Frames, end: number): void {
     const { track } = this;
     const seconds = (end - this.windowStart) / SECOND;
     track.openWindow(this.windowStart, end);
     for (const column of this.columns) {
-      if (!column.counter) track.set(column.index, frames.integer(column.slot) * column.scale);
+      if (!column.counter) track.set(column.index, column.gauge(frames));
       else if (column.lastRead === end) track.setTotal(column.index, column.counter);
       if (column.rateIndex >= 0) track.set(column.rateIndex, column.increase / seconds);
+      if (column.lapses) track.setTotal(column.lapsesIndex, column.lapses);
       column.increase = 0;
     }
     this.windowStart = end;

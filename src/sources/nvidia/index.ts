@@ -1,10 +1,22 @@
 import type { Source } from '../../session/source.js';
-import { Absent } from '../../support/errors.js';
+import { GPU_FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../gpu/fields.js';
+import { PROCESS_FIELDS } from '../gpu/process-fields.js';
+import { listTrafficFields } from '../traffic.js';
+import { openLibrary } from './library.js';
 
-const placeholder: Source = {
-  fields: [],
-  discover() {
-    throw new Absent('This source is not built yet.');
+const nvidia: Source = {
+  fields: [
+    ...Object.values(GPU_FIELDS).filter((field) => field !== GPU_FIELDS.blockEcc),
+    ...listTrafficFields(PCIE_TRAFFIC),
+    ...listTrafficFields(INTERCONNECT_TRAFFIC),
+    ...Object.values(PROCESS_FIELDS).flatMap((fields) => [...fields.values()]),
+  ],
+  isImpliedBy: ({ nvmlLibrary }) => nvmlLibrary !== undefined,
+  async discover(options) {
+    const library = await openLibrary(options);
+    const [{ scan }, { NvidiaFeed }] = await Promise.all([import('./scan.js'), import('./nvidia-feed.js')]);
+    const found = await scan(library, options);
+    return { missing: found.missing, start: (outlet) => [new NvidiaFeed(found, options, outlet)] };
   },
 };
-export default placeholder;
+export default nvidia;

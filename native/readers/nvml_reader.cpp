@@ -1,0 +1,173 @@
+#include "readers/nvml_reader.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "sampler/clock.h"
+
+namespace lanescope::nvml {
+namespace {
+
+using Parts = GpuReader::Parts;
+
+// NVIDIA's tools mark a blank with a value near the top of its type, or 2^47 in a double.
+constexpr uint64_t kLeastBlank = uint64_t{1} << 62;
+constexpr double kLeastBlankDouble = 0x1p47;
+
+template <auto Getter, typename Value = uint32_t>
+Status plain(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  Value value = 0;
+  const Status status = (nvml.*Getter)(device, &value);
+  parts = {value};
+  return status;
+}
+
+template <auto Getter>
+Status chosen(const Functions& nvml, Device device, uint32_t argument, Parts& parts) {
+  uint32_t value = 0;
+  const Status status = (nvml.*Getter)(device, argument, &value);
+  parts = {value};
+  return status;
+}
+
+bool isTooNew(Status status) { return status == kFunctionNotFound || status == kVersionMismatch; }
+
+Status utilization(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  Utilization percent{};
+  const Status status = nvml.utilization(device, &percent);
+  parts = {percent.gpu, percent.memory};
+  return status;
+}
+
+Status memory(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  Memory bytes{};
+  Status status = nvml.memory(device, &bytes);
+  parts = {bytes.used, bytes.free, bytes.total};
+  if (isTooNew(status)) {
+    MemoryV1 old{};
+    status = nvml.memoryV1(device, &old);
+    parts = {old.used, old.free, old.total};
+  }
+  return status;
+}
+
+Status temperature(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  Temperature reading{};
+  const Status status = nvml.temperature(device, &reading);
+  parts = {static_cast<uint32_t>(reading.celsius)};
+  return isTooNew(status) ? chosen<&Functions::temperatureV0>(nvml, device, 0, parts) : status;
+}
+
+Status migMode(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  uint32_t current = 0;
+  uint32_t pending = 0;
+  const Status status = nvml.migMode(device, &current, &pending);
+  parts = {current};
+  return status;
+}
+
+GpuReader::Call callNamed(std::string_view name) {
+  const std::map<std::string_view, GpuReader::Call> calls{
+      {"field", nullptr},
+      {"utilization", utilization},
+      {"memory", memory},
+      {"temperature", temperature},
+      {"migMode", migMode},
+      {"fan", plain<&Functions::fan>},
+      {"power", plain<&Functions::power>},
+      {"powerLimit", plain<&Functions::powerLimit>},
+      {"energy", plain<&Functions::energy, uint64_t>},
+      {"performanceState", plain<&Functions::performanceState>},
+      {"throttleReasons", plain<&Functions::throttleReasons, uint64_t>},
+      {"replays", plain<&Functions::replays>},
+      {"maxGeneration", plain<&Functions::maxGeneration>},
+      {"clock", chosen<&Functions::clock>},
+      {"throughput", chosen<&Functions::throughput>},
+  };
+  return calls.at(name);
+}
+
+// kLeastBlank or more for a value that is blank, negative or of an unknown type.
+uint64_t integerOf(const FieldValue& field) {
+  const auto real = std::bit_cast<double>(field.bits);
+  const auto low = static_cast<uint32_t>(field.bits);
+  switch (field.type) {
+    case FieldValue::kDouble:
+      return real >= 0 && real < kLeastBlankDouble ? static_cast<uint64_t>(real) : kLeastBlank;
+    case FieldValue::kUint32:
+      return low;
+    case FieldValue::kInt32:
+      return low <= INT32_MAX ? low : kLeastBlank;
+    case FieldValue::kUint16:
+      return static_cast<uint16_t>(low);
+    case FieldValue::kUlong:
+    case FieldValue::kUint64:
+    case FieldValue::kInt64:
+      return field.bits;
+  }
+  return kLeastBlank;
+}
+
+}  // namespace
+
+GpuReader::GpuReader(Gpu gpu, std::vector<Query> queries)
+    : gpu_(std::move(gpu)), queries_(std::move(queries)), answers_(queries_.size()) {
+  for (const Query& query : queries_) {
+    if (calls_.emplace_back(callNamed(query.call)) == nullptr) fieldSlots_.push_back(calls_.size() - 1);
+  }
+  fields_.resize(fieldSlots_.size());
+}
+
+void GpuReader::read(Frame& frame) {
+  const auto answers = answer();
+  // Some calls answer from memory that the driver shares, and would repeat a lost GPU's last values.
+  if (std::ranges::any_of(answers, [](const Answer& each) { return each.status == kGpuLost; })) return;
+  for (size_t slot = 0; slot < answers.size(); slot++) {
+    if (answers[slot].status == kSuccess) frame.set(slot, answers[slot].value);
+  }
+  frame.setHeader(Frame::kEnd, fieldsTime_);
+}
+
+std::span<const Answer> GpuReader::answer() {
+  std::ranges::fill(answers_, Answer{kUninitialized, 0});
+  fieldsTime_ = 0;
+  if (const Visit visit(*gpu_.library); visit) {
+    if (!fields_.empty()) answerFields();
+    answerCalls();
+  }
+  for (Answer& each : answers_) {
+    if (each.status == kSuccess && each.value >= kLeastBlank) each.status = kNotSupported;
+  }
+  return answers_;
+}
+
+void GpuReader::answerFields() {
+  for (size_t i = 0; i < fields_.size(); i++) {
+    const Query& query = queries_[fieldSlots_[i]];
+    fields_[i] = {.id = query.argument, .scope = query.part, .status = kNotSupported};
+  }
+  const int64_t began = now();
+  const Status status = gpu_.library->fieldValues(gpu_.device, static_cast<int32_t>(fields_.size()), fields_.data());
+  fieldsTime_ = began + (now() - began) / 2;
+  for (size_t i = 0; i < fields_.size(); i++) {
+    answers_[fieldSlots_[i]] = {status == kSuccess ? fields_[i].status : status, integerOf(fields_[i])};
+  }
+}
+
+void GpuReader::answerCalls() {
+  Parts parts{};
+  Status status = kSuccess;
+  for (size_t slot = 0; slot < queries_.size(); slot++) {
+    if (calls_[slot] == nullptr) continue;
+    const uint32_t argument = queries_[slot].argument;
+    if (slot == 0 || calls_[slot] != calls_[slot - 1] || argument != queries_[slot - 1].argument) {
+      status = calls_[slot](*gpu_.library, gpu_.device, argument, parts);
+    }
+    answers_[slot] = {status, parts.at(queries_[slot].part)};
+  }
+}
+
+}  // namespace lanescope::nvml

@@ -1,0 +1,53 @@
+// The part of the addon's interface that native/binding/nvml.cpp provides. Each promise runs on a thread of its own.
+
+import type { Handle } from './addon.js';
+
+/** One number to get from a GPU. */
+export type NvmlQuery =
+  | readonly [call: 'field', id: number, scope?: number]
+  | readonly [call: 'clock' | 'throughput', which: number]
+  /** Parts: GPU, memory; and used, free, total. */
+  | readonly [call: 'utilization' | 'memory', unused: 0, part: number]
+  | readonly [call: 'temperature' | 'fan' | 'power' | 'powerLimit' | 'energy' | 'performanceState']
+  | readonly [call: 'throttleReasons' | 'replays' | 'maxGeneration' | 'migMode'];
+
+/** Rows of numbers, end to end, as native/readers/nvml_lists.h describes them. `status` is NVML's. */
+export interface NvmlRows {
+  readonly status: number;
+  readonly numbers: Float64Array;
+}
+
+export interface OpenNvml {
+  readonly library: Handle<'nvml'>;
+  readonly status: number;
+  readonly count: number;
+  readonly driver: string;
+  readonly simulated: boolean;
+}
+
+export interface NvmlGpu {
+  readonly gpu: Handle<'gpu'>;
+  readonly status: number;
+  readonly model: string;
+  readonly uuid: string;
+  readonly domain: number;
+  readonly bus: number;
+  readonly device: number;
+}
+
+export type NvmlProcesses = Readonly<Record<'compute' | 'graphics' | 'activity', NvmlRows>>;
+
+export interface NvmlAddon {
+  /** Rejects with the loader's message. */
+  nvmlOpen(path: string): Promise<OpenNvml>;
+  /** From now on calls fail. It settles once those under way have returned and the driver is let go. */
+  nvmlClose(library: Handle<'nvml'>): Promise<void>;
+  nvmlGpu(library: Handle<'nvml'>, index: number): Promise<NvmlGpu>;
+  /** A slot for each query. */
+  nvmlReader(gpu: Handle<'gpu'>, queries: readonly NvmlQuery[]): Handle<'reader'>;
+  /** A row of status and value for each query. */
+  nvmlRead(gpu: Handle<'gpu'>, queries: readonly NvmlQuery[]): Promise<NvmlRows>;
+  nvmlProcesses(gpu: Handle<'gpu'>): Promise<NvmlProcesses>;
+  nvmlInstances(gpu: Handle<'gpu'>): Promise<NvmlRows>;
+  nvmlNextXid(gpu: Handle<'gpu'>): Promise<NvmlRows>;
+}

@@ -1,0 +1,94 @@
+import { join } from 'node:path';
+import { readFiles, readTexts } from '../../native/read-files.js';
+import { type Options, wants } from '../../options/options.js';
+import type { Outlet } from '../../session/outlet.js';
+import { PolledFeed } from '../../session/polled-feed.js';
+import type { Discovery } from '../../session/source.js';
+import { MILLISECOND, now, SECOND, within } from '../../support/time.js';
+import { PciNames } from '../../topology/pci-names.js';
+import { type Card, infoOf, tableOf } from '../gpu/card.js';
+import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../gpu/fields.js';
+import { listTrafficFields } from '../traffic.js';
+import { CardPoll, isAsleep } from './card-poll.js';
+import { decodeMetrics } from './metrics-table.js';
+import { type Pace, type Probe, probesOf } from './probes.js';
+import { TABLE_FILE } from './snapshot.js';
+
+/** Each read is a message to the firmware. One of RAS counts also resets hardware status, and pcie_bw takes a second. */
+const SHORTEST_INTERVALS: Record<Pace, number> = {
+  fast: 100 * MILLISECOND,
+  slow: SECOND,
+  ras: 10 * SECOND,
+  estimate: 1.2 * SECOND,
+};
+const TABLE_TIME = 2 * SECOND;
+const TABLE_FIELDS = [GPU_FIELDS.energy, GPU_FIELDS.pcieRecoveries, ...listTrafficFields(INTERCONNECT_TRAFFIC)];
+
+interface FoundCard extends Card {
+  readonly folder: string;
+  readonly probes: readonly Probe[];
+  /** Why the fields that only a table has are missing. */
+  readonly noTable?: string;
+  /** What the user should be told at the start. */
+  readonly notice?: string;
+  readonly isStuck?: boolean;
+}
+
+async function checkTable(folder: string): Promise<Pick<FoundCard, 'noTable' | 'notice' | 'isStuck'>> {
+  if (await isAsleep(folder)) return { notice: 'it is asleep, and has no values until something else wakes it' };
+  const [file] = await readFiles([join(folder, TABLE_FILE)]);
+  if (typeof file === 'string') return file === 'ENOENT' ? { noTable: 'it has no gpu_metrics table' } : {};
+  const decoded = decodeMetrics(file);
+  if (typeof decoded === 'string') return { noTable: decoded, notice: `${decoded}. Only its plain files are read` };
+  return decoded.energy ? {} : { noTable: "its gpu_metrics table is older than version 1.4, or an APU's" };
+}
+
+async function describe(address: string, index: number, names: PciNames, { sysfs }: Options): Promise<FoundCard> {
+  const folder = join(sysfs, 'bus/pci/devices', address);
+  const paths = ['product_name', 'vendor', 'device', 'unique_id'].map((file) => join(folder, file));
+  const [product, vendorId, deviceId, uuid] = await readTexts(paths);
+  const model = product || (vendorId && deviceId ? names.of(Number(vendorId), Number(deviceId)) : 'AMD');
+  const card = { vendor: 'amd', address, index, model, uuid, simulated: false } as const;
+  const table = await within(TABLE_TIME, checkTable(folder), { isStuck: true });
+  return { ...card, ...table, folder, probes: await probesOf(card, folder) };
+}
+
+function start(card: FoundCard, options: Options, outlet: Outlet): PolledFeed[] {
+  const { folder, probes, notice, isStuck } = card;
+  const table = tableOf(card);
+  const info = [infoOf(card, options.sysfs)];
+  if (notice !== undefined) outlet.report('notice', `${table.title}: ${notice}`);
+  if (isStuck) {
+    // A feed has no table before its first read, so this one says in the meantime that the card is down.
+    const track = outlet.track({ ...table, interval: SECOND, series: [] });
+    track.fail(now(), 'a read has not returned');
+    void readFiles([join(folder, TABLE_FILE)]).then(() => (track.ended = true));
+  }
+  return (Object.entries(SHORTEST_INTERVALS) as [Pace, number][]).flatMap(([pace, shortest]) => {
+    const isChosen = (probe: Probe): boolean => probe.pace === pace && wants(options, probe.series.field);
+    if (!probes.some(isChosen)) return [];
+    const interval = Math.max(options.interval, shortest);
+    const findProbes = async (): Promise<Probe[]> => (await probesOf(card, folder)).filter(isChosen);
+    return new PolledFeed(new CardPoll({ ...table, info: info.splice(0), folder, interval, findProbes }), outlet);
+  });
+}
+
+export async function discover(addresses: readonly string[], options: Options): Promise<Discovery> {
+  const names = new PciNames();
+  const cards = await Promise.all(addresses.map((address, index) => describe(address, index, names, options)));
+  const missing = new Map<string, string>();
+  const reason = cards.every(({ noTable }) => noTable) ? cards[0].noTable : undefined;
+  if (reason !== undefined) for (const { name } of TABLE_FIELDS) missing.set(name, reason);
+  for (const [pace, fields, why] of [
+    ['ras', [GPU_FIELDS.ecc, GPU_FIELDS.blockEcc], 'it has no RAS counts'],
+    [
+      'estimate',
+      [GPU_FIELDS.pcieEstimate],
+      'it has no pcie_bw file, and the bandwidth in its table has no agreed unit',
+    ],
+  ] as const) {
+    if (!cards.some(({ probes }) => probes.some((probe) => probe.pace === pace)))
+      for (const { name } of fields) missing.set(name, why);
+  }
+  return { missing, start: (outlet) => cards.flatMap((card) => start(card, options, outlet)) };
+}

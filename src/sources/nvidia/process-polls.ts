@@ -1,0 +1,146 @@
+// Reads each card's processes, and adds them up over all cards.
+
+import type { Field } from '../../model/field.js';
+import { defineSeries, type Series } from '../../model/table.js';
+import { addon, detached } from '../../native/addon.js';
+import type { NvmlRows } from '../../native/nvml.js';
+import { wants } from '../../options/options.js';
+import type { Poll } from '../../session/polled-feed.js';
+import { now } from '../../support/time.js';
+import { cardSeries, tableOf } from '../gpu/card.js';
+import { GPU_FIELDS } from '../gpu/fields.js';
+import { PROCESS_FIELDS, type ProcessScope } from '../gpu/process-fields.js';
+import { rowsOf } from './answers.js';
+import { type FeedContext, intervalOf, weightOf } from './card-feeds.js';
+import { ProcessNames } from './process-identity.js';
+import { ProcessLedger, type Usage } from './process-ledger.js';
+import type { Gpu, Scan } from './scan.js';
+import { isRefusal, problemOf, STATUS } from './status.js';
+
+const MOST_PER_CARD = 256;
+const ACROSS_CARDS = ['all', 'compute', 'graphics'] as const;
+const UNKNOWN = { memory: NaN, utilization: NaN, memoryActivity: NaN };
+
+type Lists = Record<(typeof ACROSS_CARDS)[number], ReadonlyMap<number, Usage>>;
+
+/** Under MIG a process is listed once for each instance that it uses. */
+function memoryByPid({ numbers }: NvmlRows): Map<number, number> {
+  const memory = new Map<number, number>();
+  for (let at = 0; at < numbers.length; at += 2)
+    memory.set(numbers[at], (memory.get(numbers[at]) ?? 0) + numbers[at + 1]);
+  return memory;
+}
+
+function listsOf(gpu: Gpu, compute: NvmlRows, graphics: NvmlRows, activity: NvmlRows): Lists {
+  const samples = new Map<number, Float64Array[]>();
+  for (const row of rowsOf(activity.numbers, 3)) samples.set(row[0], [...(samples.get(row[0]) ?? []), row]);
+  const share = (pid: number, column: number): number => {
+    const percents = samples.get(pid)?.map((row) => row[column]) ?? [0];
+    if (activity.status !== STATUS.success || percents.some((percent) => percent > 100)) return NaN;
+    return percents.reduce((sum, percent) => sum + percent) / percents.length / 100;
+  };
+  const usagesOf = (list: NvmlRows): Map<number, Usage> => {
+    const usages = new Map<number, Usage>();
+    for (const [pid, memory] of memoryByPid(list)) {
+      usages.set(pid, {
+        memory,
+        utilization: share(pid, 1),
+        memoryActivity: share(pid, 2),
+        cards: 1,
+        cardMask: 2 ** gpu.index,
+      });
+    }
+    return usages;
+  };
+  const lists = { compute: usagesOf(compute), graphics: usagesOf(graphics) };
+  // Both lists give the whole memory of a process that is in both.
+  return { ...lists, all: new Map([...lists.graphics, ...lists.compute]) };
+}
+
+export class ProcessPolls {
+  private readonly names: ProcessNames;
+  private readonly interval: number;
+  private readonly latest = new Map<Gpu, { lists: Lists; time: number }>();
+
+  constructor(private readonly context: FeedContext) {
+    this.names = new ProcessNames(context.options.procfs);
+    this.interval = intervalOf('slow', context.options);
+  }
+
+  /** Undefined if the card's processes are not wanted or not offered. */
+  ofCard(gpu: Gpu, info: readonly Series[]): Poll | undefined {
+    const { options, notice } = this.context;
+    if (!wants(options, GPU_FIELDS.processes) || gpu.missing.has(GPU_FIELDS.processes)) return undefined;
+    const table = tableOf(gpu);
+    const count = cardSeries(gpu, GPU_FIELDS.processes, 'GPU', 'Processes');
+    const ledger = this.ledgerOf('card', [gpu]);
+    const read: Poll['read'] = async () => {
+      const { compute, graphics, activity } = await detached(addon().nvmlProcesses(gpu.handle));
+      const values = new Map<Series, number>([[count, NaN]]);
+      // Half a list would look like processes that have ended.
+      const problem = problemOf([compute.status]) ?? problemOf([graphics.status]);
+      if (problem !== undefined || isRefusal(compute.status)) return [{ ...table, info, values, problem }];
+
+      const [lists, time] = [listsOf(gpu, compute, graphics, activity), now()];
+      const seconds = weightOf(time - (this.latest.get(gpu)?.time ?? NaN), this.interval);
+      this.latest.set(gpu, { lists, time });
+      await ledger.record(lists.all, time, seconds, values.set(count, lists.all.size));
+      if (lists.all.size > MOST_PER_CARD)
+        notice(`${table.title} has over ${MOST_PER_CARD} processes. The rest are counted, but get no series`);
+      if (lists.all.size > 0 && !this.names.isInHostNamespace) {
+        notice(
+          "In a pid namespace, GPU processes may go without names. Share the host's, as with hostPID or --pid=host",
+        );
+      }
+      return [{ ...table, info, values }];
+    };
+    return { interval: this.interval, read };
+  }
+
+  /** Undefined unless hidden fields are wanted. It adds up the cards' latest lists, and calls no driver itself. */
+  ofHost({ gpus, library }: Scan): Poll | undefined {
+    const { options } = this.context;
+    const hasProcesses = wants(options, GPU_FIELDS.processes) && options.allFields;
+    const ledgers = hasProcesses ? ACROSS_CARDS.map((scope) => ({ scope, ledger: this.ledgerOf(scope, gpus) })) : [];
+    const cards = wants(options, GPU_FIELDS.cards)
+      ? [defineSeries(GPU_FIELDS.cards, { vendor: 'nvidia' }, 'All GPUs', 'GPUs')]
+      : [];
+    if (ledgers.length + cards.length === 0) return undefined;
+    const { simulated, count } = library;
+    let lastTime = NaN;
+    const read: Poll['read'] = async () => {
+      const time = now();
+      const seconds = weightOf(time - lastTime, this.interval);
+      lastTime = time;
+      const values = new Map(cards.map((series) => [series, count]));
+      for (const { scope, ledger } of ledgers) await ledger.record(this.addUp(scope, time), time, seconds, values);
+      return [{ device: 'all', title: `${simulated ? 'Simulated ' : ''}NVIDIA GPUs`, simulated, values }];
+    };
+    return { interval: this.interval, read };
+  }
+
+  /** A process on a card that has stopped answering has no sum, since one without that card would be too low. */
+  private addUp(scope: keyof Lists, time: number): Map<number, Usage> {
+    const sums = new Map<number, Usage>();
+    for (const card of this.latest.values()) {
+      const isStale = time - card.time > 3 * this.interval;
+      for (const [pid, usage] of card.lists[scope]) {
+        const [part, sum] = [{ ...usage, ...(isStale && UNKNOWN) }, sums.get(pid)];
+        if (sum) for (const key of Object.keys(sum) as (keyof Usage)[]) sum[key] += part[key];
+        else sums.set(pid, part);
+      }
+    }
+    return sums;
+  }
+
+  private ledgerOf(scope: ProcessScope, gpus: readonly Gpu[]): ProcessLedger {
+    const isOffered = (field: Field): boolean => gpus.some(({ missing }) => !missing.has(field));
+    return new ProcessLedger({
+      fields: [...PROCESS_FIELDS[scope]].filter(([, field]) => wants(this.context.options, field) && isOffered(field)),
+      labels: scope === 'card' ? { device: gpus[0].address } : {},
+      suffix: scope === 'card' ? '' : `(${scope})`,
+      mostProcesses: MOST_PER_CARD * gpus.length,
+      labelsOf: (pids) => this.names.labelsOf(pids),
+    });
+  }
+}

@@ -1,0 +1,127 @@
+// What to ask NVML for each series of a card.
+
+import type { Field } from '../../model/field.js';
+import { DIRECTIONS, type Labels } from '../../model/table.js';
+import type { NvmlQuery } from '../../native/nvml.js';
+import type { SlotPlan } from '../../session/slot-decoder.js';
+import { capitalized, type Card, cardSeries, PCIE_ERRORS } from '../gpu/card.js';
+import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../gpu/fields.js';
+import { DIRECTION_TITLES, trafficSeries } from '../traffic.js';
+
+/** Each pace has a thread per GPU, so that a slow call never delays a faster one. */
+export type Pace = 'fast' | 'medium' | 'slow' | 'estimate';
+
+export interface Quantity extends Omit<SlotPlan, 'slot'> {
+  readonly pace: Pace;
+  readonly query: NvmlQuery;
+  /** For drivers that refuse `query`. */
+  readonly fallback?: NvmlQuery;
+}
+
+/** Ids for nvmlDeviceGetFieldValues. None is from 251 up, where drivers disagree on the numbers. */
+export const FIELD_IDS = {
+  eccCorrected: 3,
+  eccUncorrected: 4,
+  memoryTemperature: 82,
+  replay: 94,
+  replay_rollover: 95,
+  nvlinkTransmit: 138,
+  nvlinkReceive: 139,
+  remappedCorrected: 142,
+  remappedUncorrected: 143,
+  remapFailed: 145,
+  recoveries: 169,
+  nak_received: 174,
+  receiver: 175,
+  bad_tlp: 176,
+  nak_sent: 177,
+  bad_dllp: 178,
+  non_fatal: 179,
+  fatal: 180,
+  unsupported_request: 181,
+  lcrc: 182,
+  lane: 183,
+  pcieTransmit: 197,
+  pcieReceive: 198,
+} as const;
+
+/** In the order of NVML's numbers, and of its bits. */
+const CLOCKS = ['graphics', 'sm', 'memory'];
+// prettier-ignore
+const THROTTLE_REASONS = [
+  'idle', 'application_clocks', 'power_cap', 'hardware_slowdown', 'sync_boost',
+  'software_thermal', 'hardware_thermal', 'power_brake', 'display_clocks',
+];
+const ALL_LINKS = 0xffffffff;
+
+const byId = (name: keyof typeof FIELD_IDS, scope = 0): NvmlQuery => ['field', FIELD_IDS[name], scope];
+
+function trafficOf(card: Card): Quantity[] {
+  const device = card.address;
+  return DIRECTIONS.flatMap((direction): Quantity[] => {
+    const side = DIRECTION_TITLES[direction] as 'Receive' | 'Transmit';
+    const nvlink = trafficSeries(INTERCONNECT_TRAFFIC, direction, { device, type: 'nvlink' }, 'NVLink');
+    const estimate = cardSeries(card, FIELDS.pcieEstimate, 'PCIe', `${side} estimate`, { direction });
+    return [
+      { pace: 'fast', query: byId(`pcie${side}`), ...trafficSeries(PCIE_TRAFFIC, direction, { device }, 'PCIe') },
+      { pace: 'medium', query: byId(`nvlink${side}`, ALL_LINKS), scale: 1024, ...nvlink },
+      { pace: 'estimate', query: ['throughput', direction === 'receive' ? 1 : 0], scale: 1024, series: estimate },
+    ];
+  });
+}
+
+export function quantitiesOf(card: Card): Quantity[] {
+  const at =
+    (pace: Pace, subject: string) =>
+    (field: Field, title: string, query: NvmlQuery, scale = 1, labels: Labels = {}): Quantity => ({
+      pace,
+      query,
+      scale,
+      series: cardSeries(card, field, subject, title, labels),
+    });
+  const [fast, medium, slow] = [at('fast', 'GPU'), at('medium', 'GPU'), at('slow', 'GPU')];
+  const [throttle, board, pcie, memory] = [
+    at('medium', 'Throttle'),
+    at('slow', 'Board'),
+    at('slow', 'PCIe'),
+    at('slow', 'Memory'),
+  ];
+  return [
+    ...trafficOf(card),
+    fast(FIELDS.utilization, 'Utilization', ['utilization', 0, 0], 0.01),
+    fast(FIELDS.memoryActivity, 'Memory activity', ['utilization', 0, 1], 0.01),
+    fast(FIELDS.memoryUsed, 'Memory used', ['memory', 0, 0]),
+    fast(FIELDS.memoryFree, 'Memory free', ['memory', 0, 1]),
+    fast(FIELDS.memoryCapacity, 'Memory capacity', ['memory', 0, 2]),
+    fast(FIELDS.power, 'Power', ['power'], 1e-3),
+
+    ...CLOCKS.map((clock, which) => medium(FIELDS.clock, `Clock ${clock}`, ['clock', which], 1e6, { clock })),
+    medium(FIELDS.performanceState, 'Performance state', ['performanceState']),
+    ...THROTTLE_REASONS.map((reason, bit) => ({
+      ...throttle(FIELDS.throttled, capitalized(reason), ['throttleReasons'], 1, { reason }),
+      bit,
+    })),
+
+    slow(FIELDS.temperature, 'Temperature', ['temperature'], 1, { sensor: 'gpu' }),
+    slow(FIELDS.temperature, 'Memory temperature', byId('memoryTemperature'), 1, { sensor: 'memory' }),
+    board(FIELDS.fan, 'Fan', ['fan'], 0.01),
+    board(FIELDS.powerLimit, 'Power limit', ['powerLimit'], 1e-3),
+    board(FIELDS.energy, 'Energy', ['energy'], 1e-3),
+    ...(Object.keys(PCIE_ERRORS) as (keyof typeof PCIE_ERRORS)[]).map((type): Quantity => ({
+      ...pcie(FIELDS.pcieErrors, PCIE_ERRORS[type], byId(type), 1, { type }),
+      fallback: type === 'replay' ? ['replays'] : undefined,
+    })),
+    pcie(FIELDS.pcieRecoveries, 'Recovery', byId('recoveries')),
+    memory(FIELDS.ecc, 'Corrected', byId('eccCorrected'), 1, { severity: 'corrected' }),
+    memory(FIELDS.ecc, 'Uncorrected', byId('eccUncorrected'), 1, { severity: 'uncorrected' }),
+    memory(FIELDS.remappedRows, 'Remapped, corrected', byId('remappedCorrected'), 1, { severity: 'corrected' }),
+    memory(FIELDS.remappedRows, 'Remapped, uncorrected', byId('remappedUncorrected'), 1, { severity: 'uncorrected' }),
+    memory(FIELDS.remapFailed, 'Remap failed', byId('remapFailed')),
+
+    // The readings that running sums add up.
+    at('slow', 'Sums')(FIELDS.busyTime, 'Busy time', ['utilization', 0, 0], 0.01),
+    at('slow', 'Sums')(FIELDS.memoryBusyTime, 'Memory busy time', ['utilization', 0, 1], 0.01),
+    at('slow', 'Sums')(FIELDS.memoryTime, 'Memory over time', ['memory', 0, 0]),
+    at('slow', 'Sums')(FIELDS.samples, 'Samples', ['memory', 0, 0]),
+  ];
+}
