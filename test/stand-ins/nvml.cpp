@@ -1,0 +1,353 @@
+// A stand-in for libnvidia-ml.so.1, built on the real nvml.h. It is no model of a GPU: it gives what tests set.
+//
+// Its knobs are 64-bit cells in a file beside the library, a row for each GPU, which tests write while it runs.
+// test/support/nvml.js describes them, and names them in KNOBS. With OLD_DRIVER it has only the oldest symbols.
+
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <nvml.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <climits>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <utility>
+
+enum Knob : uint8_t { KNOBS, kKnobCount };
+
+struct nvmlDevice_st {
+  std::array<std::atomic<int64_t>, kKnobCount> knobs;
+  auto& operator[](Knob knob) { return knobs[knob]; }
+};
+struct nvmlEventSet_st {
+  nvmlDevice_t device;
+};
+struct nvmlGpmSample_st {
+  int64_t percent;
+};
+
+namespace {
+
+constexpr int kMostGpus = 16;
+constexpr int kMigSlots = 3;  // two compute instances in GPU instance 1, and one in GPU instance 2
+
+nvmlDevice_st* mapKnobs() {
+  Dl_info self;
+  dladdr(reinterpret_cast<void*>(mapKnobs), &self);
+  const int file = open((std::string(self.dli_fname) + ".knobs").c_str(), O_RDWR | O_CLOEXEC);
+  void* cells = mmap(nullptr, sizeof(nvmlDevice_st) * kMostGpus, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  close(file);
+  return static_cast<nvmlDevice_st*>(cells);
+}
+
+nvmlDevice_st* const gpus = mapKnobs();
+nvmlDevice_st& host = gpus[0];
+std::array<char, kMigSlots> migDevices;
+std::atomic<int> starts = 0;
+std::atomic<bool> isFreed = false;
+
+// Like a library that frees its state at exit: a call that is under way then, or comes later, crashes.
+struct FreeAtExit {
+  ~FreeAtExit() {
+    isFreed = true;
+    usleep(host[exitDelayMs] * 1000);
+  }
+} freeAtExit;
+
+int indexOf(nvmlDevice_t gpu) { return static_cast<int>(gpu - gpus); }
+
+nvmlReturn_t enter(nvmlDevice_t gpu = nullptr) {
+  if (gettid() == getpid()) host[mainThreadCalls]++;
+  while (gpu != nullptr && (*gpu)[hang] != 0) usleep(5000);
+  if (gpu != nullptr && (*gpu)[callDelayMs] != 0) usleep((*gpu)[callDelayMs] * 1000);
+  if (isFreed) abort();
+  if (starts == 0) return NVML_ERROR_UNINITIALIZED;
+  return static_cast<nvmlReturn_t>(gpu == nullptr ? 0 : (*gpu)[status].load());
+}
+
+// A negative knob is an error code.
+template <typename Value>
+nvmlReturn_t give(nvmlDevice_t gpu, Knob knob, Value* value) {
+  if (const nvmlReturn_t result = enter(gpu)) return result;
+  if ((*gpu)[knob] < 0) return static_cast<nvmlReturn_t>(-(*gpu)[knob]);
+  *value = static_cast<Value>((*gpu)[knob].load());
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t giveText(nvmlDevice_t gpu, const std::string& text, char* room, unsigned size) {
+  snprintf(room, size, "%s", text.c_str());
+  return enter(gpu);
+}
+
+uint64_t bytesAt(int64_t rate) {
+  const auto time = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<uint64_t>(static_cast<__int128>(rate) * std::chrono::nanoseconds(time).count() / 1'000'000'000);
+}
+
+template <typename Entry>
+nvmlReturn_t listProcesses(nvmlDevice_t device, bool isGraphics, unsigned* count, Entry* entries, size_t padding = 0) {
+  nvmlDevice_st& gpu = *device;
+  unsigned needed = 0;
+  if (const nvmlReturn_t result = give(device, isGraphics ? graphicsProcesses : processes, &needed)) return result;
+  if (needed > *count) {
+    *count = needed;
+    gpu[processes] += gpu[growth].exchange(0);
+    return NVML_ERROR_INSUFFICIENT_SIZE;
+  }
+  if (!isGraphics) gpu[firstPid] += gpu[churn];
+  *count = needed;
+  for (unsigned i = 0; i < needed; i++) {
+    const auto pid = static_cast<unsigned>(gpu[firstPid] + (isGraphics ? gpu[graphicsOffset].load() : 0) + i);
+    const Entry entry{pid, static_cast<unsigned long long>(gpu[processMemory].load())};
+    memcpy(reinterpret_cast<char*>(entries) + i * (sizeof(Entry) + padding), &entry, sizeof(entry));
+  }
+  return NVML_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+int lanescopeStandIn() { return 0; }
+
+nvmlReturn_t nvmlInit_v2() {
+  enter();
+  if (host[initStatus] != 0) return static_cast<nvmlReturn_t>(host[initStatus].load());
+  starts++;
+  host[held]++;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlShutdown() {
+  enter();
+  starts--;
+  host[held]--;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) { return giveText(nullptr, "0.0", text, size); }
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = host[gpuCount];
+  return enter();
+}
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* gpu) { return enter(*gpu = gpus + index); }
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t gpu, char* text, unsigned size) {
+  return giveText(gpu, "NVIDIA Stand-in", text, size);
+}
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t gpu, char* text, unsigned size) {
+  return giveText(gpu, "GPU-stand-in-" + std::to_string(indexOf(gpu)), text, size);
+}
+nvmlReturn_t nvmlDeviceGetPciInfo_v2(nvmlDevice_t gpu, nvmlPciInfo_t* pci) {
+  *pci = {.domain = static_cast<unsigned>((*gpu)[domain]), .bus = static_cast<unsigned>((*gpu)[bus])};
+  return enter(gpu);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t gpu, nvmlUtilization_t* rates) {
+  if ((*gpu)[mig] == 1) return NVML_ERROR_NOT_SUPPORTED;
+  rates->memory = (*gpu)[memoryActivity];
+  return give(gpu, utilization, &rates->gpu);
+}
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t gpu, nvmlMemory_t* memory) {
+  memory->used = (*gpu)[memoryUsed] + (*gpu)[memoryReserved];
+  memory->free = (*gpu)[memoryTotal] - memory->used;
+  return give(gpu, memoryTotal, &memory->total);
+}
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t gpu, nvmlTemperatureSensors_t sensor, unsigned* celsius) {
+  return sensor == NVML_TEMPERATURE_GPU ? give(gpu, temperature, celsius) : NVML_ERROR_INVALID_ARGUMENT;
+}
+nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t gpu, unsigned* percent) { return give(gpu, fan, percent); }
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned* value) { return give(gpu, milliwatts, value); }
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t gpu, unsigned* value) { return give(gpu, powerLimit, value); }
+nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t gpu, nvmlPstates_t* state) { return give(gpu, pstate, state); }
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t gpu, nvmlClockType_t type, unsigned* mhz) {
+  return give(gpu, type == NVML_CLOCK_MEM ? memoryClock : type == NVML_CLOCK_SM ? smClock : graphicsClock, mhz);
+}
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t gpu, unsigned* value) {
+  return give(gpu, generation, value);
+}
+nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t gpu, unsigned* count) { return give(gpu, replays, count); }
+nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t gpu, nvmlPcieUtilCounter_t counter, unsigned* kilobytes) {
+  usleep(20'000);
+  *kilobytes = (*gpu)[counter == NVML_PCIE_UTIL_RX_BYTES ? receiveRate : transmitRate] / 1024;
+  return enter(gpu);
+}
+
+nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t, nvmlEnableState_t) { abort(); }
+nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t, nvmlEnableState_t) { abort(); }
+
+#ifdef OLD_DRIVER
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t gpu, unsigned long long* reasons) {
+  return give(gpu, throttle, reasons);
+}
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v1_t* entries) {
+  return listProcesses(gpu, false, count, entries);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v1_t* entries) {
+  return listProcesses(gpu, true, count, entries);
+}
+
+#else
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t gpu, nvmlPciInfo_t* pci) { return nvmlDeviceGetPciInfo_v2(gpu, pci); }
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t gpu, nvmlMemory_v2_t* memory) {
+  if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  memory->used = (*gpu)[memoryUsed];
+  memory->reserved = (*gpu)[memoryReserved];
+  memory->free = (*gpu)[memoryTotal] - memory->used - memory->reserved;
+  return give(gpu, memoryTotal, &memory->total);
+}
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t gpu, nvmlTemperature_t* reading) {
+  if (reading->version != nvmlTemperature_v1 || reading->sensorType != NVML_TEMPERATURE_GPU) abort();
+  return give(gpu, temperature, &reading->temperature);
+}
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t gpu, unsigned long long* energy) {
+  return give(gpu, millijoules, energy);
+}
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t gpu, unsigned long long* reasons) {
+  return give(gpu, throttle, reasons);
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t* values) {
+  if (const nvmlReturn_t result = enter(device)) return result;
+  nvmlDevice_st& gpu = *device;
+  for (nvmlFieldValue_t* field = values; field < values + count; field++) {
+    const auto set = [&](int64_t knob, uint64_t value, bool isWide = true) {
+      field->nvmlReturn = static_cast<nvmlReturn_t>(knob < 0 ? -knob : 0);
+      field->valueType = isWide ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+      field->value.ullVal = 0x1234567812345678;  // what is not written must not be read
+      if (knob >= 0 && isWide) field->value.ullVal = value;
+      if (knob >= 0 && !isWide) field->value.uiVal = value;
+    };
+    const auto setKnob = [&](Knob knob, bool isWide = true) { set(gpu[knob], gpu[knob], isWide); };
+    const auto setPcie = [&](Knob rate) {
+      set(gpu[pcieBits], bytesAt(gpu[rate]) & (gpu[pcieBits] == 64 ? UINT64_MAX : (1ULL << (gpu[pcieBits] & 63)) - 1));
+    };
+    const auto setNvlink = [&](Knob rate) {
+      set(gpu[rate], bytesAt(gpu[rate]) / 1024 / (field->scopeId == UINT_MAX ? 1 : 18));
+    };
+    switch (field->fieldId) {
+        // clang-format off
+      case NVML_FI_DEV_PCIE_COUNT_RX_BYTES: setPcie(receiveRate); break;
+      case NVML_FI_DEV_PCIE_COUNT_TX_BYTES: setPcie(transmitRate); break;
+      case NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX: setNvlink(nvlinkReceiveRate); break;
+      case NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX: setNvlink(nvlinkTransmitRate); break;
+      case NVML_FI_DEV_MEMORY_TEMP: setKnob(memoryTemperature, false); break;
+      case NVML_FI_DEV_PCIE_REPLAY_COUNTER: setKnob(replays, false); break;
+      case NVML_FI_DEV_ECC_SBE_VOL_TOTAL: setKnob(eccCorrected); break;
+      case NVML_FI_DEV_REMAPPED_FAILURE: setKnob(remapFailed, false); break;
+      // clang-format on
+      case NVML_FI_DEV_ECC_DBE_VOL_TOTAL:
+        setKnob(eccUncorrected);
+        field->valueType = NVML_VALUE_TYPE_DOUBLE;
+        field->value.dVal = static_cast<double>(gpu[eccUncorrected]);
+        break;
+      default:
+        set(gpu[otherFields], gpu[otherFields] * field->fieldId, false);
+    }
+  }
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v2_t* entries) {
+  return listProcesses(gpu, false, count, entries);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t gpu, unsigned* count,
+                                                      nvmlProcessInfo_v2_t* entries) {
+  return listProcesses(gpu, true, count, entries);
+}
+// With entries of 32 bytes, as in drivers 535.43 to 535.86.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_t* entries) {
+  return listProcesses(gpu, false, count, entries, 8);
+}
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t gpu, nvmlProcessUtilizationSample_t* samples, unsigned* count,
+                                             unsigned long long lastSeen) {
+  unsigned busy = 0;
+  if ((*gpu)[mig] == 1) return NVML_ERROR_NOT_SUPPORTED;
+  if (const nvmlReturn_t result = give(gpu, busyProcesses, &busy)) return result;
+  if (busy == 0) return NVML_ERROR_NOT_FOUND;
+  if (std::exchange(*count, busy) < busy) return NVML_ERROR_INSUFFICIENT_SIZE;
+  for (unsigned i = 0; i < busy; i++) {
+    samples[i] = {.pid = static_cast<unsigned>((*gpu)[firstPid] + i),
+                  .timeStamp = lastSeen + 1,
+                  .smUtil = static_cast<unsigned>((*gpu)[processUtilization]),
+                  .memUtil = static_cast<unsigned>((*gpu)[processMemoryActivity])};
+  }
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
+  *set = new nvmlEventSet_st{};
+  host[held]++;
+  return enter();
+}
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
+  delete set;
+  host[held]--;
+  return enter();
+}
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t gpu, unsigned long long types, nvmlEventSet_t set) {
+  if (types != nvmlEventTypeXidCriticalError) return NVML_ERROR_NOT_SUPPORTED;
+  return enter(set->device = gpu);
+}
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event, unsigned timeoutMs) {
+  nvmlDevice_st& gpu = *set->device;
+  // A queue of codes, 10 bits each, the oldest lowest.
+  if (const int64_t queue = gpu[xids]; queue != 0) {
+    gpu[xids] = queue >> 10;
+    *event = {&gpu, nvmlEventTypeXidCriticalError, static_cast<unsigned long long>(queue & 1023)};
+    return enter();
+  }
+  usleep(timeoutMs * 1000);
+  if (const nvmlReturn_t result = enter(&gpu)) return result;
+  return NVML_ERROR_TIMEOUT;
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t gpu, unsigned* current, unsigned* pending) {
+  *pending = 0;
+  return give(gpu, mig, current);
+}
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t gpu, unsigned* count) {
+  *count = kMigSlots + 4;
+  return enter(gpu);
+}
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t gpu, unsigned index, nvmlDevice_t* part) {
+  if (index >= kMigSlots) return NVML_ERROR_NOT_FOUND;
+  *part = reinterpret_cast<nvmlDevice_t>(&migDevices[index]);
+  return enter(gpu);
+}
+nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t part, unsigned* id) {
+  *id = reinterpret_cast<char*>(part) == &migDevices.back() ? 2 : 1;
+  return enter();
+}
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
+  *sample = new nvmlGpmSample_st{-1};
+  host[held]++;
+  return enter();
+}
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
+  delete sample;
+  host[held]--;
+  return enter();
+}
+nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t gpu, unsigned id, nvmlGpmSample_t sample) {
+  const nvmlReturn_t result = give(gpu, instanceUtilization, &sample->percent);
+  sample->percent *= id;
+  return result;
+}
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
+  nvmlGpmMetric_t& metric = request->metrics[0];
+  if (request->version != NVML_GPM_METRICS_GET_VERSION || request->sample1->percent < 0) abort();
+  metric.nvmlReturn = metric.metricId == NVML_GPM_METRIC_GRAPHICS_UTIL ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+  metric.value = static_cast<double>(request->sample2->percent);
+  return enter();
+}
+
+#endif
+}

@@ -1,0 +1,131 @@
+// Stand-in NVIDIA GPUs, for tests and benchmarks. Nothing here is a real GPU.
+
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import {
+  closeSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { cacheFolder } from '../../scripts/nsys-locations.js';
+import { fromCondaForge } from '../../scripts/peers.js';
+import { ROOT, tempFolder } from './files.js';
+import { needPeer } from './peers.js';
+
+const MOST_GPUS = 16;
+const GIB = 2 ** 30;
+
+/** What each knob starts at. A negative one makes its call fail with that NVML error, such as -3: not supported. */
+const KNOBS = {
+  // The host's, in the row of GPU 0. `held` counts starts, event sets and samples that are not yet freed.
+  ...{ gpuCount: 0, initStatus: 0, exitDelayMs: 0, held: 0, mainThreadCalls: 0 },
+  // Faults. `status` is what every call to the GPU gives, such as 15: off the bus. While `hang`, no call returns.
+  ...{ status: 0, hang: 0, callDelayMs: 0, xids: 0 },
+  ...{ domain: 0, bus: 0, generation: 5, mig: 0, instanceUtilization: 30 },
+  ...{ utilization: 87, memoryActivity: 41, memoryUsed: 30 * GIB, memoryReserved: GIB, memoryTotal: 80 * GIB },
+  ...{
+    temperature: 61,
+    memoryTemperature: 72,
+    fan: 55,
+    milliwatts: 412_500,
+    powerLimit: 700_000,
+    millijoules: 9_876_500,
+  },
+  ...{ pstate: 2, graphicsClock: 1755, smClock: 1740, memoryClock: 2619, throttle: 0x4 },
+  // Bytes per second. With `pcieBits` 0 the PCIe counters stay at 0.
+  ...{ pcieBits: 32, receiveRate: 50e9, transmitRate: 2e9, nvlinkReceiveRate: 200e9, nvlinkTransmitRate: 100e9 },
+  // Any other field value is its id times `otherFields`.
+  ...{ replays: 7, eccCorrected: 11, eccUncorrected: 1, remapFailed: 0, otherFields: 1 },
+  // Pids run from `firstPid`, which moves on by `churn` with each listing. The first `busyProcesses` are busy.
+  // A list that does not fit its buffer gains `growth` processes before the next call.
+  ...{ processes: 0, firstPid: 0, churn: 0, growth: 0, graphicsProcesses: 0, graphicsOffset: 0 },
+  ...{ processMemory: 256 * 2 ** 20, busyProcesses: 0, processUtilization: 40, processMemoryActivity: 10 },
+};
+const NAMES = Object.keys(KNOBS);
+
+/** The folder of the real nvml.h, unless it could not be had. */
+export function nvmlHeaders() {
+  const target = `targets/${process.arch === 'arm64' ? 'sbsa' : 'x86_64'}-linux`;
+  const header = fromCondaForge('nvml', ['cuda-nvml-dev=13.2.51'], `${target}/include/nvml.h`);
+  return header && dirname(header);
+}
+
+/** For a `before` hook. It builds the stand-in, so that no test waits for that. */
+export function needNvml(context) {
+  context.timeout(600_000);
+  needPeer(context, 'nvml.h', nvmlHeaders());
+  buildStandIn();
+}
+
+/** The compiler's flags for the files in test/stand-ins. */
+export const standInFlags = () => [
+  '-std=c++20',
+  `-isystem${nvmlHeaders()}`,
+  `-DKNOBS=${NAMES.join()}`,
+  '-Wno-deprecated-declarations',
+];
+
+/** Builds a shared library from a file in test/stand-ins, once for each text and set of flags. */
+export function buildStandIn(file = 'nvml.cpp', extraFlags = []) {
+  const source = join(ROOT, 'test/stand-ins', file);
+  const flags = [...standInFlags(), ...extraFlags, '-O1', '-shared', '-fPIC', '-fno-gnu-unique'];
+  const digest = createHash('sha256').update(readFileSync(source)).update(flags.join()).digest('hex');
+  const path = join(cacheFolder, 'stand-ins', `${digest.slice(0, 16)}.so`);
+  if (!existsSync(path)) {
+    mkdirSync(dirname(path), { recursive: true });
+    execFileSync('g++', [...flags, source, '-o', `${path}.${process.pid}`]);
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  return path;
+}
+
+/**
+ * A stand-in NVML with its own state: pass `library` as --nvml-library, in this process or another.
+ * `new StandInNvml({ gpus: 8, processes: 100, churn: 10 })` sets those knobs on every GPU; `set` changes them later.
+ */
+export class StandInNvml {
+  constructor({ gpus = 1, oldDriver = false, ...knobs } = {}) {
+    this.library = join(tempFolder(), 'libnvidia-ml.so.1');
+    this.knobFile = `${this.library}.knobs`;
+    copyFileSync(buildStandIn('nvml.cpp', oldDriver ? ['-DOLD_DRIVER'] : []), this.library);
+    writeFileSync(this.knobFile, Buffer.alloc(MOST_GPUS * NAMES.length * 8));
+    for (let gpu = 0; gpu < MOST_GPUS; gpu++) {
+      // Above any real pid, so that these processes have no names.
+      this.set(gpu, { ...KNOBS, gpuCount: gpus, bus: 0x19 + gpu * 8, firstPid: (gpu + 1) * 1e7, ...knobs });
+    }
+  }
+
+  /** Where a GPU is, unless its `domain` or `bus` is set. */
+  static address(gpu) {
+    return `0000:${(0x19 + gpu * 8).toString(16)}:00.0`;
+  }
+
+  set(gpu, knobs) {
+    const file = openSync(this.knobFile, 'r+');
+    for (const [name, value] of Object.entries(knobs)) {
+      writeSync(file, BigInt64Array.of(BigInt(value)), 0, 8, cellOf(gpu, name));
+    }
+    closeSync(file);
+  }
+
+  get(gpu, name) {
+    return Number(readFileSync(this.knobFile).readBigInt64LE(cellOf(gpu, name)));
+  }
+
+  /** Up to six XID errors in a row. */
+  raiseXids(gpu, ...codes) {
+    this.set(gpu, { xids: codes.reduceRight((queue, code) => (queue << 10n) | BigInt(code), 0n) });
+  }
+}
+
+function cellOf(gpu, name) {
+  if (!NAMES.includes(name)) throw new Error(`The stand-in has no knob "${name}"`);
+  return (gpu * NAMES.length + NAMES.indexOf(name)) * 8;
+}
