@@ -1,6 +1,6 @@
 // What each PCI function is and where it sits. The kernel answers all of this from memory, so it wakes nothing.
 
-import { existsSync, readlinkSync } from 'node:fs';
+import { existsSync, readlinkSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type FileResult, readFiles, textOf } from '../native/read-files.js';
 import { isPciAddress } from './pci-address.js';
@@ -87,11 +87,11 @@ export function listAddresses(sysfs: string): string[] {
   return entriesOf(join(sysfs, 'bus/pci/devices')).filter(isPciAddress);
 }
 
-function locate(sysfs: string, address: string): { address: string; folder: string; above?: string } {
-  const list = resolve(sysfs, 'bus/pci/devices');
+/** Its real folder, which is quicker to open files in than the link to it, and the function above it. */
+function locate(list: string, address: string): { address: string; folder: string; above?: string } {
   try {
     const target = readlinkSync(`${list}/${address}`);
-    return { address, folder: `${list}/${address}`, above: target.split('/').filter(isPciAddress).at(-2) };
+    return { address, folder: resolve(list, target), above: target.split('/').filter(isPciAddress).at(-2) };
   } catch {
     return { address, folder: `${list}/${address}` };
   }
@@ -99,7 +99,9 @@ function locate(sysfs: string, address: string): { address: string; folder: stri
 
 /** Every function, each before its children. One that is removed meanwhile is left out. */
 export async function findFunctions(sysfs: string, addresses = listAddresses(sysfs)): Promise<PciFunction[]> {
-  const places = addresses.map((address) => locate(sysfs, address));
+  if (addresses.length === 0) return [];
+  const list = realpathSync.native(join(sysfs, 'bus/pci/devices'));
+  const places = addresses.map((address) => locate(list, address));
   const ids = await readEach(places, ['vendor', 'device', 'class']);
   const found = new Map<string, PciFunction>();
   places.forEach(({ address, folder }, index) => {

@@ -63,8 +63,14 @@ class Subject {
   readonly rates = { receive: new Mean(), transmit: new Mean() };
   readonly shares = { receive: new Mean(), transmit: new Mean() };
   readonly errorTotals = new Map<string, number>();
+  hasTraffic = false;
   errors: number | undefined;
   reportedErrors = 0;
+
+  addRates(samples: Samples, series: number, direction: Direction): void {
+    this.hasTraffic = true;
+    this.rates[direction].add(samples, series);
+  }
 
   addErrors(samples: Samples, series: number, key: string): void {
     for (let window = 0; window < samples.count; window++) {
@@ -99,8 +105,11 @@ export class Meter {
     }
   }
 
-  /** Everything with traffic or error counters, in the order of the tables. Subjects that are gone are forgotten. */
-  take({ tables, time }: Batch): Reading[] {
+  /**
+   * Switch ports and whatever has traffic counters, in the order of the tables. The rest is only counted, as `quiet`,
+   * until it has an error. Subjects that are gone are forgotten.
+   */
+  take({ tables, time }: Batch): { readings: Reading[]; quiet: number } {
     const present = new Map<string, Subject>();
     const readings: Reading[] = [];
     for (const table of tables) {
@@ -111,11 +120,12 @@ export class Meter {
         const subject = this.subjects.get(key);
         if (!subject || present.has(key)) continue;
         present.set(key, subject);
+        if (!subject.hasTraffic && !subject.errors && !('port' in series.labels)) continue;
         readings.push({ ...this.read(table, series, subject, oldest), observed });
       }
     }
     this.subjects = present;
-    return readings;
+    return { readings, quiet: present.size - readings.length };
   }
 
   private read(table: Table, series: Series, subject: Subject, oldest: number): Reading {
@@ -141,7 +151,7 @@ export class Meter {
     const { field, direction, key } = series;
     const subject = (): Subject => entryOf(this.subjects, keyOf(table, series), () => new Subject());
     const link = (): { speed?: number; width?: number } => entryOf(this.links, table.device, () => ({}));
-    if (field.role === 'rate' && direction) subject().rates[direction].add(samples, index);
+    if (field.role === 'rate' && direction) subject().addRates(samples, index, direction);
     else if (field.role === 'utilization' && direction) subject().shares[direction].add(samples, index);
     else if (field.role === 'errors') subject().addErrors(samples, index, key);
     else if (field.name === OBSERVED_RATIO.name)

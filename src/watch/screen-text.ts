@@ -35,7 +35,7 @@ function barOf(share: number | undefined, cells: number): string {
 function numbersOf({ receive, transmit, errors, newErrors, lost }: Reading, { bar, peaks }: Layout): string[] {
   const flowCells = ({ rate, utilization, peakRate }: Flow): string[] => [
     (lost ? 'lost' : rateText(rate)).padStart(RATE_WIDTH),
-    barOf(utilization, bar) + shareText(utilization).padStart(4),
+    barOf(utilization, bar) + shareText(utilization).padStart(bar > 0 ? 5 : 4),
     ...(peaks === 'each' ? [rateText(peakRate).padStart(RATE_WIDTH)] : []),
   ];
   const higher = [receive.peakRate, transmit.peakRate].sort((a = 0, b = 0) => b - a)[0];
@@ -82,6 +82,15 @@ function tableOf(readings: readonly Reading[], columns: number): string[] {
   return [row('', header), ...[...groups.values()].flat()];
 }
 
+/** What happened is at a message's end, so one that is too long first loses its heading, then part of its subject. */
+function eventText(message: string, readings: readonly Reading[], width: number): string {
+  if (widthOf(message) <= width) return printable(message);
+  const heading = readings.find(({ title }) => message.startsWith(`${title}, `))?.title;
+  const text = printable(message.slice(heading === undefined ? 0 : heading.length + 2));
+  const [subject, what = ''] = text.split(/(: .*)/);
+  return shorten(subject, Math.max(width - widthOf(what), 12)) + what;
+}
+
 /** The lines of the live table, none wider or more than the window has. `events` are all that are worth showing. */
 export function screenLines({ time, readings, quiet, events }: Report, { columns, rows }: WindowSize): string[] {
   const recent = events.slice(Math.max(events.length - Math.min(MOST_EVENTS, Math.floor(rows / 6)), 0));
@@ -95,8 +104,8 @@ export function screenLines({ time, readings, quiet, events }: Report, { columns
   ];
   return [
     status.join(' | '),
-    ...(readings.length > 0 ? tableOf(shown, columns) : ['No port or device here has traffic counters.']),
-    ...recent.map((event) => `${clockOf(event.time)} ${printable(event.message)}`),
+    ...(readings.length > 0 ? tableOf(shown, columns) : ['Nothing here has traffic counters or new errors.']),
+    ...recent.map((event) => `${clockOf(event.time)} ${eventText(event.message, readings, columns - 9)}`),
   ]
     .slice(0, rows)
     .map((line) => shorten(line, columns));

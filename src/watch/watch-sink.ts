@@ -5,7 +5,7 @@ import type { Sink } from '../model/sink.js';
 import type { SinkChoice } from '../sinks/registry.js';
 import { MILLISECOND, SECOND } from '../support/time.js';
 import { jsonView, plainView } from './line-views.js';
-import { Meter, type Reading } from './meter.js';
+import { Meter } from './meter.js';
 import type { Report, View } from './report.js';
 import { ScreenView } from './screen-view.js';
 
@@ -22,8 +22,6 @@ export interface WatchOptions {
 const REPORT_INTERVAL = SECOND;
 /** Half the time between batches, so that a report goes with the nearest. */
 const SLACK = 100 * MILLISECOND;
-
-const hasTraffic = ({ receive, transmit }: Reading): boolean => (receive.peakRate ?? transmit.peakRate) !== undefined;
 
 class WatchSink implements Sink {
   private readonly meter = new Meter();
@@ -56,13 +54,11 @@ class WatchSink implements Sink {
   }
 
   private async report(batch: Batch): Promise<void> {
-    const all = this.meter.take(batch);
-    const readings = all.filter((each) => hasTraffic(each) || each.errors || each.lost || each.source === 'h3p');
     const { events } = this;
     this.events = [];
     this.unreported = undefined;
     this.shown++;
-    await this.view.show({ time: dateOf(batch.time, batch), readings, quiet: all.length - readings.length, events });
+    await this.view.show({ time: dateOf(batch.time, batch), ...this.meter.take(batch), events });
   }
 }
 

@@ -13,6 +13,10 @@ import { FunctionTable } from './function-table.js';
 /** A change in the list of functions is seen at once. This catches one that was replaced, or was not yet complete. */
 const RESCAN_INTERVAL = 60 * SECOND;
 
+/** A larger machine is read less often, which keeps the cost near 1% of a core. */
+const FUNCTIONS_PER_SECOND = 300;
+const SLOWEST_PACE = 5 * SECOND;
+
 interface Watched {
   readonly each: PciFunction;
   readonly table: FunctionTable;
@@ -29,7 +33,8 @@ export class FabricPoll implements Poll {
   private links = new LinkReader();
 
   constructor(private readonly options: Options) {
-    this.interval = Math.max(options.interval, SECOND);
+    const seconds = Math.ceil(listAddresses(options.sysfs).length / FUNCTIONS_PER_SECOND);
+    this.interval = Math.max(options.interval, Math.min(Math.max(seconds, 1) * SECOND, SLOWEST_PACE));
   }
 
   async read(): Promise<DeviceReading[]> {

@@ -4,7 +4,8 @@ import { defineSeries, type Labels, type Series } from '../../model/table.js';
 import { type FileResult, textOf } from '../../native/read-files.js';
 import { type Options, wants } from '../../options/options.js';
 import type { DeviceReading } from '../../session/polled-feed.js';
-import { parseAerCounts, SEVERITIES, type Severity } from '../../topology/aer.js';
+import { listed } from '../../support/text.js';
+import { type AerCounts, describeType, parseAerCounts, SEVERITIES, type Severity } from '../../topology/aer.js';
 import type { FunctionKind, PciFunction } from '../../topology/functions.js';
 import type { LinkState } from '../../topology/link-reader.js';
 import { AER_FIELDS, DEVICE_INFO, LINK_FIELDS } from './fields.js';
@@ -51,6 +52,8 @@ export class FunctionTable {
   private readonly aerSeries = SEVERITIES.map(() => new Map<string, Series>());
   private aerFiles: readonly FileResult[] = [];
   private hasLinkValues = false;
+  private readonly seenTypes = new Set<string>();
+  private readonly events: NonNullable<DeviceReading['events']>[number][] = [];
 
   constructor(
     { address, kind, parent }: PciFunction,
@@ -59,7 +62,7 @@ export class FunctionTable {
   ) {
     this.device = address;
     this.title = TITLES[kind] ?? 'PCIe other functions';
-    this.subject = `${name} (${address})`;
+    this.subject = `${address} ${name}`;
     const labels = { device: address, name, kind, ...(parent && { parent: parent.address }) };
     this.info = [defineSeries(DEVICE_INFO, labels, this.subject)];
   }
@@ -85,7 +88,9 @@ export class FunctionTable {
     SEVERITIES.forEach((severity, index) => {
       const [own, root] = [index, index + SEVERITIES.length];
       if (!isSame(before.at(own), files[own]) || !isSame(before.at(root), files[root])) {
-        this.takeSeverity(severity, this.aerSeries[index], files.at(own) ?? 'ENOENT', files.at(root));
+        const counts = parseAerCounts(files.at(own) ?? 'ENOENT');
+        this.takeSeverity(severity, this.aerSeries[index], counts, files.at(root));
+        this.noteNewTypes(severity, counts, typeof before.at(own) === 'object');
       }
     });
   }
@@ -95,10 +100,12 @@ export class FunctionTable {
     const { device, title, info, values } = this;
     const answered = this.hasLinkValues || this.aerFiles.some((file) => typeof file !== 'string');
     if (values.size === 0 || (!answered && !existsSync(folder))) return undefined;
-    return { device, title, info, values, events: change ? [{ kind: 'link-change', message: change }] : undefined };
+    const events = this.events.splice(0);
+    if (change) events.push({ kind: 'link-change', message: change });
+    return { device, title, info, values, events };
   }
 
-  private takeSeverity(severity: Severity, known: Map<string, Series>, file: FileResult, root?: FileResult): void {
+  private takeSeverity(severity: Severity, known: Map<string, Series>, counts: AerCounts, root?: FileResult): void {
     for (const series of known.values()) this.values.set(series, undefined);
     const set = (field: Field, title: string, count: bigint | undefined, labels?: Labels): void => {
       if (count === undefined) return;
@@ -106,7 +113,7 @@ export class FunctionTable {
       known.set(title, series);
       this.values.set(series, count);
     };
-    const { messages, byType } = parseAerCounts(file);
+    const { messages, byType } = counts;
     set(AER_FIELDS.messages, `AER ${severity}`, messages);
     for (const [type, count] of byType) {
       const title = `AER ${severity}: ${type}`;
@@ -116,6 +123,15 @@ export class FunctionTable {
     }
     const fromBelow = (root && textOf(root)) ?? '';
     if (/^\d+$/.test(fromBelow)) set(AER_FIELDS.rootPortMessages, `AER ${severity} from below`, BigInt(fromBelow));
+  }
+
+  /** A series that begins at 1 shows no rise, so the first error of a type is told, unless it is from before our time. */
+  private noteNewTypes(severity: Severity, { byType }: AerCounts, tell: boolean): void {
+    const fresh = [...byType.keys()].filter((type) => byType.get(type) && !this.seenTypes.has(severity + type));
+    for (const type of fresh) this.seenTypes.add(severity + type);
+    if (fresh.length === 0 || !tell) return;
+    const message = `${this.subject}: first ${severity} AER error of type ${listed(fresh.map(describeType))}`;
+    this.events.push({ kind: 'notice', message });
   }
 
   private define(field: Field, title: string, labels?: Labels): Series {
