@@ -1,0 +1,105 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { Exposition } from '../../../dist/exporters/prometheus/exposition.js';
+import { allFields } from '../../support/deploy.js';
+import { batchOf, batchWith, BYTES, HEAT, INFO, samplesOf, tableOf, USE } from '../../support/made-up.js';
+import { Scrape } from '../../support/serve.js';
+
+async function render(format, ...batches) {
+  const exposition = new Exposition();
+  for (const batch of batches) await exposition.write(batch);
+  return exposition.render(format).toString();
+}
+
+describe('the Prometheus exposition', () => {
+  it('writes counters, gauges, descriptions and histograms', async () => {
+    const text = await render('text', batchWith(tableOf([USE, HEAT, BYTES, INFO]), [0.25, 50, 1], [1, -1.5, 2.25]));
+    const buckets = Object.entries({ 0.01: 0, 0.1: 0, 0.25: 1, 0.5: 1, 0.75: 1, 0.9: 1, '1.0': 2, '+Inf': 2 });
+    assert.deepEqual(text.split('\n'), [
+      '# HELP test_heat_celsius Help of test_heat_celsius.',
+      '# TYPE test_heat_celsius gauge',
+      'test_heat_celsius{id="a"} -1.5',
+      '# HELP test_info Help of test_info.',
+      '# TYPE test_info gauge',
+      'test_info{id="a"} 1',
+      '# HELP test_moved_bytes_total Help of test_moved_bytes_total.',
+      '# TYPE test_moved_bytes_total counter',
+      'test_moved_bytes_total{id="a"} 2.25',
+      '# HELP test_use_ratio Help of test_use_ratio. Each sampling window is one observation.',
+      '# TYPE test_use_ratio histogram',
+      ...buckets.map(([le, count]) => `test_use_ratio_bucket{id="a",le="${le}"} ${count}`),
+      'test_use_ratio_sum{id="a"} 1.25',
+      'test_use_ratio_count{id="a"} 2',
+      '',
+    ]);
+  });
+
+  it('writes OpenMetrics, without changing what the text format says afterwards', async () => {
+    const exposition = new Exposition();
+    await exposition.write(batchWith(tableOf([{ ...BYTES, help: 'A "b" \\ c\nd' }], [{}]), [5]));
+    assert.equal(
+      exposition.render('openmetrics').toString(),
+      '# HELP test_moved_bytes A \\"b\\" \\\\ c\\nd\n# TYPE test_moved_bytes counter\ntest_moved_bytes_total 5\n# EOF\n',
+    );
+    assert.match(exposition.render('text').toString(), /^# HELP test_moved_bytes_total A "b" \\\\ c\\nd\n/);
+  });
+
+  it('keeps all 64 bits of a counter', async () => {
+    const table = tableOf([BYTES]);
+    const text = await render('text', batchOf([table], [samplesOf(table, [[2 ** 32 - 1]], [2 ** 64 - 2 ** 32])]));
+    assert.equal(new Scrape(text).lines[0].text, '18446744073709551615');
+  });
+
+  it('leaves out what is missing or over, heading and all', async () => {
+    const [stays, goes] = [tableOf([HEAT, USE]), tableOf([BYTES, INFO])];
+    const first = batchOf([stays, goes], [samplesOf(stays, [[50, NaN]]), samplesOf(goes, [[1]])]);
+    assert.equal(await render('text', first, batchWith(stays, [NaN, NaN])), '');
+  });
+
+  it('says in the help of a family that it is simulated', async () => {
+    assert.match(
+      await render('text', batchWith(tableOf([HEAT], ['a'], { simulated: true }), [1])),
+      /^# HELP \w+ Simulated\. /,
+    );
+  });
+
+  it('gives each line its own value, across many chunks and a change of series', async () => {
+    const tables = [0, 500].map((from) =>
+      tableOf(
+        [HEAT],
+        Array.from({ length: 3000 }, (_, index) => from + index),
+      ),
+    );
+    const batches = tables.map((table) =>
+      batchWith(
+        table,
+        table.series.map(({ labels }) => Number(labels.id)),
+      ),
+    );
+    const { lines } = new Scrape(await render('text', ...batches));
+    assert.deepEqual(
+      lines.map(({ labels, value }) => [labels.id, value]),
+      tables[1].series.map(({ labels }) => [labels.id, Number(labels.id)]),
+    );
+  });
+
+  it('keeps any label value as text', async () => {
+    const name = fc.string({ minLength: 1, unit: fc.constantFrom(...'"\\\n\r\t{}=,# n0é😀') });
+    const property = fc.asyncProperty(name, fc.constantFrom('text', 'openmetrics'), async (id, format) => {
+      const { lines } = new Scrape(await render(format, batchWith(tableOf([HEAT, USE], [id]), [7, 1])));
+      assert.deepEqual(
+        lines.map(({ labels }) => labels.id),
+        Array(11).fill(id),
+      );
+    });
+    await fc.assert(property, { seed: 1 });
+  });
+
+  it('has no two fields that OpenMetrics would take for one family', async () => {
+    const families = (await allFields()).map(({ name }) => name.replace(/_total$/, ''));
+    assert.deepEqual(
+      families.filter((name, index) => families.indexOf(name) !== index),
+      [],
+    );
+  });
+});

@@ -1,0 +1,164 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
+import https from 'node:https';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import createPrometheusSink from '../../../dist/exporters/prometheus/index.js';
+import { HEALTH_FIELDS } from '../../../dist/src/session/health-fields.js';
+import { makeCertificate } from '../../support/certificate.js';
+import { eventually } from '../../support/cli.js';
+import { writeTree } from '../../support/files.js';
+import { batchWith, contextOf, HEAT, tableOf } from '../../support/made-up.js';
+import { Scrape } from '../../support/serve.js';
+
+const fileOf = (content) => join(writeTree({ file: content }), 'file');
+const basic = (user) => ({ authorization: `Basic ${Buffer.from(user).toString('base64')}` });
+
+describe('the Prometheus server', () => {
+  const heat = tableOf([HEAT]);
+  let sink, context, origin;
+
+  async function open(files, batch = batchWith(heat, [50])) {
+    sink = await createPrometheusSink((context = contextOf('127.0.0.1:0')), files);
+    await sink.write(batch);
+    origin = new URL(/http\S+/.exec(context.lines[0])[0]);
+  }
+  async function get(path, headers = {}, options = {}) {
+    const client = origin.protocol === 'https:' ? https : http;
+    const [response] = await once(client.get(new URL(path, origin), { headers, agent: false, ...options }), 'response');
+    const bytes = await buffer(response);
+    return { status: response.statusCode, headers: response.headers, bytes, text: bytes.toString() };
+  }
+  async function openSocket(text = '') {
+    const socket = connect(origin.port, '127.0.0.1').on('error', () => undefined);
+    await once(socket, 'connect');
+    socket.write(text);
+    return socket;
+  }
+  afterEach(() => sink?.close());
+
+  it('serves the latest batch, an index page, and nothing else', async () => {
+    await open();
+    assert.match((await get('/metrics')).text, /\} 50\n$/);
+    await sink.write(batchWith(heat, [51]));
+    assert.match((await get('/metrics?x=1')).text, /\} 51\n$/);
+    assert.match((await get('/')).text, /<a href="metrics">/);
+    assert.equal((await get('/other')).status, 404);
+    assert.equal((await get('/metrics', {}, { method: 'POST' })).status, 405);
+    assert.equal((await get('/metrics', {}, { method: 'HEAD' })).text, '');
+    assert.equal(context.lines.length, 1);
+  });
+
+  it('chooses the format by weight', async () => {
+    await open();
+    for (const [accept, type] of [
+      ['*/*', 'text/plain'],
+      ['Application/OpenMetrics-Text', 'application/openmetrics-text'],
+      [
+        'application/openmetrics-text;version=1.0.0;q=0.5, text/plain;version=0.0.4;q=0.3',
+        'application/openmetrics-text',
+      ],
+      ['application/openmetrics-text; q=0.2, text/plain', 'text/plain'],
+      ['application/openmetrics-text;q=0', 'text/plain'],
+    ]) {
+      const { headers, text } = await get('/metrics', { accept });
+      assert.equal(headers['content-type'].split(';')[0], type, accept);
+      assert.equal(text.endsWith('# EOF\n'), type !== 'text/plain');
+    }
+  });
+
+  it('compresses for those who ask', async () => {
+    await open();
+    const { headers, bytes } = await get('/metrics', { 'accept-encoding': 'br, GZIP' });
+    assert.equal(headers['content-encoding'], 'gzip');
+    assert.equal(gunzipSync(bytes).toString(), (await get('/metrics', { 'accept-encoding': 'gzip;q=0' })).text);
+  });
+
+  it('gives each of many scrapers one whole batch, while clients that do not read are connected', async () => {
+    const table = tableOf(
+      [HEAT],
+      Array.from({ length: 1000 }, (_, id) => String(id).padStart(8000, '0')),
+    );
+    const write = (value) => sink.write(batchWith(table, Array(1000).fill(value)));
+    await open({}, batchWith(table, Array(1000).fill(0)));
+    const stuck = await Promise.all([1, 2].map(() => openSocket('GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n')));
+    const scrapes = [];
+    for (let value = 1; value <= 4; value++) {
+      await write(value);
+      scrapes.push(get('/metrics'), get('/metrics'));
+      await get('/');
+    }
+    for (const { text } of await Promise.all(scrapes)) {
+      const { lines } = new Scrape(text.replace(/"0+/g, '"'));
+      assert.equal(lines.length, 1000);
+      assert.equal(new Set(lines.map(({ value }) => value)).size, 1);
+    }
+    stuck.forEach((socket) => socket.destroy());
+  });
+
+  it('refuses connections past its limit, then drops those that never ask, and finds that batches have stopped', async () => {
+    await open({}, batchWith(tableOf([HEALTH_FIELDS.up], [{ source: 'a' }]), [1]));
+    const sockets = [];
+    while (sockets.length < 128) sockets.push((await openSocket(sockets.length % 2 ? 'GET /met' : '')).resume());
+    await assert.rejects(get('/metrics'), { code: 'ECONNRESET' });
+    assert.match(context.lines[1], /Refusing connections beyond 128/);
+    await eventually(() => sockets.every(({ destroyed }) => destroyed));
+    const { status, text } = await get('/healthz');
+    assert.deepEqual([status, text], [503, 'stalled: no samples arrive\n']);
+  });
+
+  it('is healthy while any device answers', async () => {
+    const table = tableOf([HEALTH_FIELDS.up], [{ source: 'a' }, { source: 'b' }]);
+    await open({}, batchWith(table, [0, 1]));
+    assert.equal((await get('/healthz')).status, 200);
+    await sink.write(batchWith(table, [0, 0]));
+    assert.equal((await get('/healthz')).status, 503);
+  });
+
+  it('lets in only known users and tokens, from files as people save them', async () => {
+    await open({
+      'basic-auth-file': fileOf('\uFEFFone:pä:ss \r\n\r\ntwo:b\r\n'),
+      'bearer-token-file': fileOf(' s3cret\n'),
+    });
+    for (const headers of [basic('one:pä:ss'), basic('two:b'), { authorization: 'bearer  s3cret' }]) {
+      assert.equal((await get('/metrics', headers)).status, 200);
+    }
+    const wrong = ['', 'Bearer', 'Bearer s3cre', 'Bearer two:b', 'Other s3cret'].map((authorization) => ({
+      authorization,
+    }));
+    for (const headers of [{}, basic('one:b'), basic(''), basic('s3cret'), ...wrong]) {
+      const response = await get('/metrics', headers);
+      assert.equal(response.status, 401);
+      assert.match(response.headers['www-authenticate'], /^Basic .*Bearer /);
+    }
+    assert.equal((await get('/')).status, 401);
+    assert.notEqual((await get('/healthz')).status, 401);
+  });
+
+  it('serves TLS, and outlives a client that speaks plain HTTP to it', async () => {
+    const { certFile, keyFile, cert } = makeCertificate();
+    await open({ 'tls-cert': certFile, 'tls-key': keyFile });
+    await once((await openSocket('GET /metrics HTTP/1.1\r\n\r\n')).resume(), 'close');
+    assert.match((await get('/metrics', {}, { ca: cert })).text, /test_heat_celsius/);
+  });
+
+  it('refuses bad certificates and secrets, without quoting a secret', async () => {
+    const [{ certFile, keyFile }, other] = [makeCertificate(), makeCertificate()];
+    for (const [files, message] of [
+      [{ 'tls-cert': certFile }, /needs both/],
+      [{ 'tls-cert': keyFile, 'tls-key': certFile }, /--tls-cert must hold a PEM certificate/],
+      [{ 'tls-cert': certFile, 'tls-key': fileOf('') }, /--tls-key must hold a PEM key/],
+      [{ 'tls-cert': certFile, 'tls-key': other.keyFile }, /does not belong/],
+      [{ 'tls-cert': `${certFile}x`, 'tls-key': keyFile }, /Cannot read --tls-cert .*ENOENT/],
+      [{ 'bearer-token-file': fileOf('\n \n') }, /is empty/],
+      [{ 'bearer-token-file': fileOf('Bearer s3cret') }, /Line 1 .* without spaces/],
+      [{ 'basic-auth-file': fileOf('a:b\n\ns3cret') }, /Line 3 .* USER:PASSWORD/],
+      [{ 'basic-auth-file': fileOf('a:$2y$10$s3cret') }, /no hash/],
+    ]) {
+      await assert.rejects(open(files), (error) => message.test(error.message) && !error.message.includes('s3cret'));
+    }
+  });
+});
