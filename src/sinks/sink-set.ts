@@ -27,6 +27,11 @@ export class SinkSet {
     return set;
   }
 
+  /** Of all its sinks, so far. */
+  get failures(): number {
+    return this.members.reduce((sum, { sink }) => sum + sink.failures, 0);
+  }
+
   /** Returns at once, whatever the sinks do. */
   write(batch: Batch): void {
     const samples = [...batch.samples];
