@@ -41,7 +41,8 @@ async function answer(work: () => void | Promise<void>): Promise<void> {
   }
 }
 
-process.on('uncaughtException', (error) => tell({ kind: 'stray-error', message: messageOf(error) }));
+const tellStray = (error: unknown): void => tell({ kind: 'stray-error', message: messageOf(error) });
+process.on('uncaughtException', tellStray).on('unhandledRejection', tellStray);
 port.on('message', (request: Request) => {
   void answer(request.kind === 'close' ? close : () => sink.write(unpacker.unpack(request.batch)));
 });
