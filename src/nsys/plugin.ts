@@ -72,7 +72,7 @@ async function run(): Promise<void> {
       const sink = (summary = new (await import('../sinks/summary.js')).SummarySink());
       choices.push({ name: 'summary', target: undefined, create: () => sink });
     }
-    await (await SinkSet.open(choices, logAndMark)).consume(session);
+    await (await SinkSet.open(choices, logAndMark, options)).consume(session);
   } finally {
     await session.close();
   }

@@ -24,6 +24,7 @@ const LONGEST_BLIND_TIME = 100 * MILLISECOND;
 
 const DOUBTS = {
   overrun: 'a read came so late that its counters may have wrapped',
+  stalled: 'a read was held up while the counters were stopped',
   impossible: 'a port counted more than its link can carry; is another program sampling this switch?',
 };
 type Verdict = 'counted' | 'blind' | 'unmeasured' | keyof typeof DOUBTS;
@@ -132,7 +133,7 @@ export class ChipDecoder {
     const verdict = hasTraffic ? this.judge(frames, observed) : 'blind';
     const isGap = verdict !== 'counted' && verdict !== 'blind';
     if (isGap) this.flush();
-    if (verdict === 'overrun' || verdict === 'impossible') this.reportDoubt(DOUBTS[verdict], end);
+    if (isGap && verdict !== 'unmeasured') this.reportDoubt(DOUBTS[verdict], end);
 
     for (const port of this.ports) {
       if (verdict === 'counted') port.addTraffic(frames, observed);
@@ -160,7 +161,10 @@ export class ChipDecoder {
       isImpossible ||= bytes > most * LINK_TOLERANCE;
     }
     // The thread was held up inside one sweep, so when the counters were read is not known well enough.
-    if (frames.integer(CHIP_SLOT.timingError) > observed * TIMING_TOLERANCE) return 'blind';
+    const isUncertain = frames.integer(CHIP_SLOT.timingError) > observed * TIMING_TOLERANCE;
+    const span = frames.end - frames.start;
+    if (span - observed > LONGEST_BLIND_TIME || (isUncertain && span > 2 * LONGEST_BLIND_TIME)) return 'stalled';
+    if (isUncertain) return 'blind';
     return isImpossible ? 'impossible' : 'counted';
   }
 

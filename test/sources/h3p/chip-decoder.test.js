@@ -115,6 +115,16 @@ describe('ChipDecoder', () => {
     );
   });
 
+  it('does not estimate over a sweep that hung, from the few milliseconds after it', () => {
+    for (const stalled of [
+      { ms: 1500, observed: 8 },
+      { ms: 250, observed: 249, doubt: 100 },
+    ]) {
+      const { of, costs } = decode([{}, stalled, {}], { interval: '1000' });
+      assert.deepEqual([of(RATE), of(BYTES).at(-1), costs.droppedValues], [[1e9, undefined, 1e9], 20e6, 2]);
+    }
+  });
+
   it('unwraps the narrow error registers', () => {
     const { of } = decode([{ errors: [7, 0, 250, 65530] }, { errors: [8, 0, 4, 2] }]);
     assert.deepEqual(
