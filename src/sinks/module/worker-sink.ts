@@ -76,9 +76,10 @@ export class WorkerSink implements AbandonableSink {
   }
 
   private receive(report: Report): void {
-    if (report.kind === 'done') return this.settle(report.error);
-    if (report.kind === 'log') return this.context.log(report.message);
-    this.context.countFailure();
+    if (report.kind === 'done') this.settle(report.error);
+    else if (report.kind === 'log') this.context.log(report.message);
+    else this.context.countFailure();
+
     if (report.kind !== 'stray-error' || this.hasToldOfStrayError) return;
     this.hasToldOfStrayError = true;
     this.context.log(`Sink ${this.name} failed in the background: ${report.message}`);
