@@ -5,7 +5,8 @@ namespace lanescope {
 void CallStack::endAbandoned(const Call& next) {
   for (size_t i = entries_.size(); i-- > 0;) {
     const Call& call = entries_[i].call;
-    if (call.frame == 0 || call.frame > next.frame) return;
+    if (!call.frame || !next.frame) return;
+    if (call.frame > next.frame && call.frame->returnsTo == call.returnsTo) return;  // a caller, and not overwritten
     const bool isInlinedIn = call.frame == next.frame && call.returnsTo == next.returnsTo;
     if (!isInlinedIn || call.hookSite == next.hookSite) unwindTo(i);
   }
@@ -13,7 +14,7 @@ void CallStack::endAbandoned(const Call& next) {
 
 void CallStack::enter(const Call& call, const Function& function) {
   // One call through a pointer looks like inlining in the one before it, but for the hook being in its own code.
-  if (call.frame != 0 && call.hookSite - call.function < function.size) {
+  if (call.frame && call.hookSite - call.function < function.size) {
     size_t owner = entries_.size();
     while (owner > 0 && entries_[owner - 1].call.frame == call.frame) owner--;
     if (owner < entries_.size() && entries_[owner].call.function != call.function) unwindTo(owner);
@@ -36,7 +37,8 @@ void CallStack::enter(const Call& call, const Function& function) {
 void CallStack::exit(uintptr_t function, uintptr_t lowestFrame) {
   for (size_t i = entries_.size(); i-- > 0;) {
     const Call& call = entries_[i].call;
-    if (call.function == function && (call.frame == 0 || call.frame >= lowestFrame)) return unwindTo(i);
+    if (call.function == function && (!call.frame || reinterpret_cast<uintptr_t>(call.frame) >= lowestFrame))
+      return unwindTo(i);
   }
 }
 

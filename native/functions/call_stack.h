@@ -9,10 +9,16 @@
 
 namespace lanescope {
 
+// What a frame pointer points to, on x86-64 and on AArch64.
+struct Frame {
+  const Frame* caller;
+  uintptr_t returnsTo;
+};
+
 struct Call {
   uintptr_t function;
   uintptr_t returnsTo;  // shared with the functions inlined into it
-  uintptr_t frame;      // likewise; lower is deeper, and 0 is unknown
+  const Frame* frame;   // likewise; lower is deeper, and null is unknown
   uintptr_t hookSite;   // which copy of the function, if it is inlined
 };
 

@@ -74,10 +74,10 @@ void addFunctions(Bytes file, Bytes headers, uint32_t type, std::vector<Symbol>&
 std::vector<Symbol> functionSymbols(Bytes file) {
   const Bytes headers = sectionHeaders(file);
   std::vector<Symbol> symbols;
-  // Among aliases, an exported name wins. Those also survive stripping.
-  addFunctions(file, headers, SHT_DYNSYM, symbols);
+  addFunctions(file, headers, SHT_DYNSYM, symbols);  // which survive stripping
   addFunctions(file, headers, SHT_SYMTAB, symbols);
-  std::ranges::stable_sort(symbols, {}, &Symbol::address);
+  // Among aliases the name that is first in the file wins, and linkers put the exported ones first.
+  std::ranges::sort(symbols, {}, [](const Symbol& symbol) { return std::pair(symbol.address, symbol.name.data()); });
   symbols.erase(std::ranges::unique(symbols, {}, &Symbol::address).begin(), symbols.end());
   return symbols;
 }

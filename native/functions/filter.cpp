@@ -40,7 +40,7 @@ std::vector<std::string> patternsIn(std::string_view list) {
     if (character == '(' || (character == '<' && !isOperator)) depth++;
     if (character == ')' || character == '>') depth = std::max(depth - 1, 0);
     if (character == ';' || character == '\n' || (character == ' ' && isWords) ||
-        (character == ',' && depth == 0 && !isOperator)) {
+        (character == ',' && depth == 0 && !pattern.ends_with("::operator"))) {
       depth = 0;
       patterns.emplace_back();
     } else {

@@ -32,13 +32,12 @@ class Thread {
     pthread_attr_destroy(&attributes);
   }
 
-  void enter(void* function, void* returnsTo, void* const* frame, void* hookSite) {
-    // A frame begins with the caller's frame pointer and the return address. That proves it one, where the program
-    // may have been built without frame pointers.
+  void enter(void* function, void* returnsTo, const Frame* frame, void* hookSite) {
+    // The program may have been built without frame pointers. The right return address proves that this is one.
     const void* here = __builtin_frame_address(0);
-    const bool isKnown = isOnStack(here) && frame > here && number(frame) % sizeof(void*) == 0 &&
-                         isOnStack(frame + 1) && frame[1] == returnsTo;
-    const Call call{number(function), number(returnsTo), isKnown ? number(frame) : 0, number(hookSite)};
+    const bool isKnown = isOnStack(here) && frame > here && number(frame) % alignof(Frame) == 0 &&
+                         isOnStack(&frame->returnsTo) && frame->returnsTo == number(returnsTo);
+    const Call call{number(function), number(returnsTo), isKnown ? frame : nullptr, number(hookSite)};
     calls_.endAbandoned(call);
     calls_.enter(call, lookUp(call.function));
   }
@@ -107,7 +106,7 @@ void endThread(void* thread) {
   delete static_cast<Thread*>(thread);
 }
 
-[[gnu::noinline]] void enter(void* function, void* returnsTo, void* const* frame, void* hookSite) {
+[[gnu::noinline]] void enter(void* function, void* returnsTo, const Frame* frame, void* hookSite) {
   if (isBusy) return;
   const Busy busy;
   if (!thisThread) pthread_setspecific(process->threadKey, thisThread = new Thread);
@@ -137,7 +136,7 @@ void endThread(void* thread) {
 // NOLINTBEGIN(bugprone-reserved-identifier): the compiler chooses these names
 extern "C" [[gnu::visibility("default")]] void __cyg_profile_func_enter(void* function, void* returnsTo) {
   if (!lanescope::process) return;
-  void** callerFrame = *static_cast<void***>(__builtin_frame_address(0));
+  const auto* callerFrame = static_cast<lanescope::Frame*>(__builtin_frame_address(0))->caller;
   lanescope::enter(function, returnsTo, callerFrame, __builtin_return_address(0));
 }
 

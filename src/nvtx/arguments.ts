@@ -18,6 +18,8 @@ const COLORS = new Map<string, number>(
   } satisfies Record<ColorName, number>),
 );
 const OPAQUE = 0xff000000;
+/** Nsight Systems throws when a counter's name does not fit its buffer. */
+const LONGEST_NAME = 1000;
 const reported = new Set<string>();
 
 /** Says each problem once, however often a loop repeats it. */
@@ -27,8 +29,12 @@ export function warnOnce(problem: string, detail = (): string => ''): void {
   warn(`nvtx: ${problem}${detail()}`);
 }
 
+function cut(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
 function shown(value: unknown): string {
-  return inspect(value, { depth: 0, maxArrayLength: 3, maxStringLength: 60, customInspect: false }).slice(0, 80);
+  return cut(inspect(value, { depth: 0, maxArrayLength: 3, breakLength: Infinity, customInspect: false }), 80);
 }
 
 export function reportWrong(rule: string, value: unknown): void {
@@ -40,7 +46,7 @@ export function isUint32(value: unknown): value is number {
 }
 
 export function toName(value: unknown): string {
-  if (typeof value === 'string') return value;
+  if (typeof value === 'string') return cut(value, LONGEST_NAME);
   reportWrong('A name must be a string', value);
   return shown(value);
 }

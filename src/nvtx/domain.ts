@@ -110,7 +110,7 @@ class Recorder {
       return undefined;
     }
     let id = this.categories.get(value);
-    if (id === undefined) this.categories.set(value, (id = this.addon.addCategory(this.domain, value)));
+    if (id === undefined) this.categories.set(value, (id = this.addon.addCategory(this.domain, toName(value))));
     return id;
   }
 }
