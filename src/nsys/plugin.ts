@@ -1,4 +1,5 @@
-// The process that nsys starts: `plugin.js NAME ARGUMENTS…`. It loads as little as it can before the first sample.
+// The process that nsys starts: `plugin.cjs NAME ARGUMENTS…`. It loads as little as it can before the first sample.
+// scripts/bundle-plugin.js makes one CommonJS file of it, so it cannot await at the top level.
 
 import { isAbsolute } from 'node:path';
 import { loadTimeline } from '../../exporters/nvtx/timeline.js';
@@ -78,12 +79,16 @@ async function run(): Promise<void> {
   }
 }
 
-try {
-  if (args.includes('-h') || args.includes('--help')) console.log(pluginHelp());
-  else await run();
-} catch (error) {
-  logAndMark(messageOf(error));
-  process.exitCode = error instanceof Failure ? error.exitStatus : 1;
+async function main(): Promise<void> {
+  try {
+    if (args.includes('-h') || args.includes('--help')) console.log(pluginHelp());
+    else await run();
+  } catch (error) {
+    logAndMark(messageOf(error));
+    process.exitCode = error instanceof Failure ? error.exitStatus : 1;
+  }
+  if (handover !== undefined) writeHandover(handover, 'result', { messages, summary: summary?.summary() });
+  process.exit();
 }
-if (handover !== undefined) writeHandover(handover, 'result', { messages, summary: summary?.summary() });
-process.exit();
+
+void main();

@@ -17,26 +17,33 @@ export interface Search {
   readonly result: Promise<Discovery | Failure>;
 }
 
-async function search(name: SourceName, options: Options): Promise<Search[]> {
+async function search(name: SourceName, options: Options): Promise<Search | undefined> {
   const source = await loadSource(name);
-  if (!source.fields.some((field) => field.kind !== 'info' && field.module && wants(options, field))) return [];
+  if (!source.fields.some((field) => field.kind !== 'info' && field.module && wants(options, field))) return undefined;
   const hung = new Failure(
     `Looking for ${name} devices has hung. Check the kernel log, or leave it out with --source.`,
   );
   const result = within(DISCOVERY_TIME, (async () => source.discover(options))(), hung).catch((error: unknown) =>
     error instanceof Failure ? error : new Failure(`Cannot start the ${name} source: ${messageOf(error)}`),
   );
-  return [{ source: name, required: options.sources !== undefined || source.isImpliedBy?.(options) === true, result }];
+  return { source: name, required: options.sources !== undefined || source.isImpliedBy?.(options) === true, result };
 }
 
-/** Starts looking for the devices of each selected source, side by side. */
-export async function searchSources(options: Options): Promise<Search[]> {
+/** Starts looking for the devices of each selected source, side by side. `onSearch` runs before the next is loaded. */
+export async function searchSources(
+  options: Options,
+  onSearch?: (search: Search) => Promise<unknown>,
+): Promise<Search[]> {
   addon();
   checkSysfs(options.sysfs);
   const names = options.sources ?? SOURCE_NAMES;
   const searches: Search[] = [];
-  // In turn, so that the first source is already looking while the others load.
-  for (const name of names) searches.push(...(await search(name, options)));
+  for (const name of names) {
+    const each = await search(name, options);
+    if (!each) continue;
+    searches.push(each);
+    await onSearch?.(each);
+  }
   if (searches.length === 0) {
     throw new UsageError(
       `No field of ${listed(names)} is in module ${listed(options.modules)}. Choose another --module.`,

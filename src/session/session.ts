@@ -12,6 +12,8 @@ import { SourceHealth } from './source-health.js';
 import type { Feed } from './source.js';
 
 const BATCH_INTERVAL = 200 * MILLISECOND;
+/** For this long a source has the event loop to itself, so that a switch's first sample waits for no other source. */
+const HEAD_START = 30 * MILLISECOND;
 
 /** Running sources. Iterate over it once: each step gives what was measured since the step before. */
 export interface Session extends AsyncIterable<Batch> {
@@ -37,10 +39,14 @@ export class LiveSession implements Session {
   /** Throws if a source that was asked for cannot start, or if none can. Other failures become events. */
   static async open(options: Options): Promise<LiveSession> {
     const session = new LiveSession();
-    const searches = await searchSources(options);
-    const starts = searches.map((search) => session.start(search));
-    session.ready = Promise.all(starts);
+    const starts: Promise<Failure | undefined>[] = [];
     try {
+      const searches = await searchSources(options, (search) => {
+        const started = session.start(search);
+        starts.push(started);
+        return within(HEAD_START, started, undefined);
+      });
+      session.ready = Promise.all(starts);
       for (const [index, { required }] of searches.entries()) {
         const failure = required ? await starts[index] : undefined;
         if (failure) throw failure;
