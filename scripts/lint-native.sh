@@ -7,7 +7,9 @@ if (($# > 0)); then files=("$@"); else mapfile -t files < <(git ls-files -co --e
 clang-format-19 --dry-run --Werror "${files[@]}"
 
 includes=(-Inative -isystem node_modules/node-addon-api -isystem "$(dirname "$(readlink -f "$(command -v node)")")/../include/node")
-for folder in "$(node scripts/nvtx-headers.js)"; do includes+=(-isystem "$folder"); done
+includes+=(-isystem "$(node scripts/nvtx-headers.js)")
+# The stand-in NVML is built on the real header, which this fetches.
+mapfile -t -O "${#includes[@]}" includes < <(node -e "import('./test/support/nvml.js').then((nvml) => console.log(nvml.standInFlags().join('\n')))")
 printf '%s\n' "${files[@]}" | { grep '\.cpp$' || true; } |
   xargs -r -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- -std=c++20 -DNAPI_CPP_EXCEPTIONS "${includes[@]}" 2>&1 |
   { grep -v 'warnings\? generated' || true; }

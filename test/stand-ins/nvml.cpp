@@ -112,11 +112,34 @@ nvmlReturn_t listProcesses(nvmlDevice_t device, bool isGraphics, unsigned* count
   return NVML_SUCCESS;
 }
 
+nvmlDevice_t currentGpu = nullptr;
+
+int copy(Knob direction, size_t bytes) {
+  usleep(bytes / 10'000);
+  (*currentGpu)[direction] += static_cast<int64_t>(bytes) * (*currentGpu)[copyPercent] / 100;
+  return 0;
+}
+
 }  // namespace
 
 extern "C" {
 
 int lanescopeStandIn() { return 0; }
+
+// Under the name libcuda.so.1, it also stands in for what examples/gpu-copy.py calls.
+int cuInit(unsigned) { return 0; }
+int cuDeviceGetByPCIBusId(int* index, const char* address) {
+  for (*index = 0; *index < host[gpuCount]; ++*index) {
+    if (gpus[*index][bus] == strtol(strchr(address, ':') + 1, nullptr, 16)) return 0;
+  }
+  return 101;
+}
+int cuDevicePrimaryCtxRetain(nvmlDevice_t* context, int index) { return (*context = gpus + index) == nullptr; }
+int cuCtxSetCurrent(nvmlDevice_t context) { return (currentGpu = context) == nullptr; }
+int cuMemAllocHost_v2(void**, size_t) { return 0; }
+int cuMemAlloc_v2(uint64_t*, size_t) { return 0; }
+int cuMemcpyHtoD_v2(uint64_t, const void*, size_t bytes) { return copy(copiedIn, bytes); }
+int cuMemcpyDtoH_v2(void*, uint64_t, size_t bytes) { return copy(copiedOut, bytes); }
 
 nvmlReturn_t nvmlInit_v2() {
   enter();
@@ -226,16 +249,17 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
       if (knob >= 0 && !isWide) field->value.uiVal = value;
     };
     const auto setKnob = [&](Knob knob, bool isWide = true) { set(gpu[knob], gpu[knob], isWide); };
-    const auto setPcie = [&](Knob rate) {
-      set(gpu[pcieBits], bytesAt(gpu[rate]) & (gpu[pcieBits] == 64 ? UINT64_MAX : (1ULL << (gpu[pcieBits] & 63)) - 1));
+    const auto setPcie = [&](Knob rate, Knob copied) {
+      const uint64_t mask = gpu[pcieBits] == 64 ? UINT64_MAX : (1ULL << (gpu[pcieBits] & 63)) - 1;
+      set(gpu[pcieBits], (bytesAt(gpu[rate]) + gpu[copied]) & mask);
     };
     const auto setNvlink = [&](Knob rate) {
       set(gpu[rate], bytesAt(gpu[rate]) / 1024 / (field->scopeId == UINT_MAX ? 1 : 18));
     };
     switch (field->fieldId) {
         // clang-format off
-      case NVML_FI_DEV_PCIE_COUNT_RX_BYTES: setPcie(receiveRate); break;
-      case NVML_FI_DEV_PCIE_COUNT_TX_BYTES: setPcie(transmitRate); break;
+      case NVML_FI_DEV_PCIE_COUNT_RX_BYTES: setPcie(receiveRate, copiedIn); break;
+      case NVML_FI_DEV_PCIE_COUNT_TX_BYTES: setPcie(transmitRate, copiedOut); break;
       case NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX: setNvlink(nvlinkReceiveRate); break;
       case NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX: setNvlink(nvlinkTransmitRate); break;
       case NVML_FI_DEV_MEMORY_TEMP: setKnob(memoryTemperature, false); break;

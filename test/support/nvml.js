@@ -41,6 +41,8 @@ const KNOBS = {
   ...{ pstate: 2, graphicsClock: 1755, smClock: 1740, memoryClock: 2619, throttle: 0x4 },
   // Bytes per second. With `pcieBits` 0 the PCIe counters stay at 0.
   ...{ pcieBits: 32, receiveRate: 50e9, transmitRate: 2e9, nvlinkReceiveRate: 200e9, nvlinkTransmitRate: 100e9 },
+  // Bytes that copies have added to them, and how much of a copy they count.
+  ...{ copiedIn: 0, copiedOut: 0, copyPercent: 110 },
   // Any other field value is its id times `otherFields`.
   ...{ replays: 7, eccCorrected: 11, eccUncorrected: 1, remapFailed: 0, otherFields: 1 },
   // Pids run from `firstPid`, which moves on by `churn` with each listing. The first `busyProcesses` are busy.

@@ -137,7 +137,7 @@ export const GPU_FIELDS = {
     'gpu_memory_used_bytes',
     'bytes',
     'memory',
-    "Allocated GPU memory. NVIDIA's drivers before 510 count their own reserve too.",
+    'Allocated GPU memory. Older NVIDIA drivers count their own reserve too.',
     { range: MEMORY_RANGE, pcp: ['memused'], rdc: ['GPU_MEMORY_USAGE'], dcgm: ['DEV_FB_USED'] },
   ),
   memoryFree: gpuField('gpu_memory_free_bytes', 'bytes', 'memory', 'GPU memory that can still be allocated.', {

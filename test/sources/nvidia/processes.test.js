@@ -1,0 +1,184 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PROCESS_FIELDS } from '../../../dist/src/sources/gpu/process-fields.js';
+import { ProcessNames, workloadOf } from '../../../dist/src/sources/nvidia/process-identity.js';
+import { ProcessLedger } from '../../../dist/src/sources/nvidia/process-ledger.js';
+import { writeTree } from '../../support/files.js';
+import { act, assertValues, current, hasAll, inTurn, messagesOf, sampleNvidia } from '../../support/gpu.js';
+import { needNvml, StandInNvml } from '../../support/nvml.js';
+
+const MEMORY = 'gpu_process_memory_bytes';
+const [HOST, OTHER] = ['pid:[4026531836]', 'pid:[4026532999]'];
+const POD = '0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0';
+const CONTAINER = 'ab12'.repeat(16);
+const SLURM = '0::/system.slice/slurmstepd.scope/job_4711/step_0/user/task_0\n';
+
+function procfs({ self, first = self, descriptors = {} }) {
+  const folder = writeTree({ '7/comm': 'train\n', '7/cgroup': SLURM, '8/comm': 'bash\n', '8/cgroup': '0::/\n' });
+  for (const [path, target] of Object.entries({ 'self/ns/pid': self, '1/ns/pid': first, ...descriptors })) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    symlinkSync(target, join(folder, path));
+  }
+  return folder;
+}
+
+describe('nvidia: who a process is', () => {
+  const inPod = { pod_uid: POD, container_id: CONTAINER };
+  const cgroups = [
+    [SLURM, { slurm_job: '4711' }],
+    ['9:memory:/slurm_node3/uid_1000/job_52/step_batch\n1:name=systemd:/\n', { slurm_job: '52' }],
+    [
+      `0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${POD.replaceAll('-', '_')}.slice/cri-containerd-${CONTAINER}.scope`,
+      inPod,
+    ],
+    [`4:cpu,cpuacct:/kubepods/besteffort/pod${POD}/${CONTAINER}\n`, inPod],
+    [`0::/../../kubepods-pod${POD.replaceAll('-', '_')}.slice/crio-${CONTAINER}.scope`, inPod],
+    [`0::/system.slice/docker-${CONTAINER}.scope`, { container_id: CONTAINER }],
+    ['0::/user.slice/user-1000.slice/job_12.scope', {}],
+  ];
+  for (const [cgroup, labels] of cgroups) {
+    it(`reads ${cgroup.trim().slice(0, 50).replace('\n', ' ')}`, () => assert.deepEqual(workloadOf(cgroup), labels));
+  }
+
+  const named = { pid: '7', process: 'train', slurm_job: '4711' };
+  it("names processes in the host's pid namespace, and not one that has ended", async () => {
+    const labels = await new ProcessNames(procfs({ self: HOST })).labelsOf([7, 8, 9]);
+    assert.deepEqual(labels, [named, { pid: '8', process: 'bash' }, { pid: '9' }]);
+  });
+
+  it("names none by a container's own procfs", async () => {
+    const folder = procfs({ self: OTHER, descriptors: { '7/fd/3': '/dev/nvidiactl' } });
+    assert.deepEqual(await new ProcessNames(folder).labelsOf([7, 8]), [{ pid: '7' }, { pid: '8' }]);
+  });
+
+  it("names only those with a GPU open by the host's procfs in a container", async () => {
+    const folder = procfs({
+      self: OTHER,
+      first: HOST,
+      descriptors: { '7/fd/3': '/dev/nvidiactl', '8/fd/0': '/dev/null' },
+    });
+    assert.deepEqual(await new ProcessNames(folder).labelsOf([7, 8]), [named, { pid: '8' }]);
+  });
+});
+
+describe('nvidia: the life of a process series', () => {
+  function ledgerOf(mostProcesses) {
+    const labelsOf = async (pids) => pids.map((pid) => ({ pid: String(pid) }));
+    const ledger = new ProcessLedger({
+      fields: [...PROCESS_FIELDS.card],
+      labels: {},
+      suffix: '',
+      mostProcesses,
+      labelsOf,
+    });
+    return async (second, seconds, memories) => {
+      const values = new Map();
+      const usages = new Map(Object.entries(memories).map(([pid, memory]) => [Number(pid), { memory }]));
+      await ledger.record(usages, second * 1e9, seconds, values);
+      return (name) =>
+        Object.fromEntries(
+          [...values]
+            .filter(([{ field }]) => field.name === `gpu_process_${name}`)
+            .map(([{ labels }, value]) => [labels.pid, value]),
+        );
+    };
+  }
+
+  it('weights sums by time, keeps them for 15 s after the end, and then expires', async () => {
+    const record = ledgerOf(10);
+    await record(0, 1, { 5: 100 });
+    await record(1, 1, { 5: 100 });
+    await record(3, 2, { 5: 400 });
+    const ended = await record(17, 1, {});
+    const names = ['memory_byte_seconds_total', 'seconds_total', 'samples_total', 'running', 'memory_bytes'];
+    assert.deepEqual(
+      names.map((name) => ended(name)[5]),
+      [900, 3, 3, 0, NaN],
+    );
+    assert.deepEqual((await record(18, 1, {}))('running'), {});
+  });
+
+  it('starts afresh for a pid that is used again', async () => {
+    const record = ledgerOf(10);
+    for (const second of [0, 1, 2]) await record(second, 1, second < 2 ? { 5: 100 } : {});
+    assert.deepEqual((await record(3, 1, { 5: 1 }))('samples_total'), { 5: 1 });
+  });
+
+  it('at its limit prefers the largest, and running processes to finished ones', async () => {
+    const record = ledgerOf(2);
+    assert.deepEqual((await record(0, 1, { 1: 10, 2: 30, 3: 20 }))('running'), { 2: 1, 3: 1 });
+    assert.deepEqual((await record(1, 1, { 1: 10, 2: 30 }))('running'), { 1: 1, 2: 1 });
+  });
+});
+
+describe('nvidia: processes, against a stand-in NVML', () => {
+  before(function () {
+    needNvml(this);
+  });
+
+  it('puts the workload on per-process series alone, and lets them go when the process ends', async () => {
+    const nvml = new StandInNvml({ processes: 2, firstPid: 7, busyProcesses: 1 });
+    const rows = [
+      [MEMORY, { pid: 7, process: 'train', slurm_job: 4711 }, 2 ** 28],
+      ['gpu_process_utilization_ratio', { pid: 7 }, 0.4],
+      ['gpu_process_utilization_ratio', { pid: 8, process: 'bash' }, 0],
+    ];
+    const until = inTurn(
+      hasAll(rows),
+      act(() => nvml.set(0, { processes: 0 })),
+      (each) => each.last('gpu_processes') === 0,
+    );
+    const collected = await sampleNvidia(nvml, until, { procfs: procfs({ self: HOST }) });
+    assertValues(collected, rows);
+    assert.deepEqual(current(collected, MEMORY), []);
+    const all = collected.batches.flatMap(({ tables }) => tables.flatMap(({ series, info }) => [...series, ...info]));
+    assert.ok(all.every(({ field, labels }) => !labels.slurm_job || field.name.startsWith('gpu_process_')));
+    assert.equal(
+      new Set(collected.batches.flatMap(({ tables }) => tables.filter(({ info }) => info[0]?.labels.vendor))).size,
+      1,
+    );
+  });
+
+  it('keeps rows without names in another pid namespace, and says how to get them', async () => {
+    const collected = await sampleNvidia(new StandInNvml({ processes: 1, firstPid: 7 }), hasAll([[MEMORY]]), {
+      procfs: procfs({ self: OTHER }),
+    });
+    assert.deepEqual(current(collected, MEMORY)[0].labels, { device: StandInNvml.address(0), pid: '7' });
+    assert.match(messagesOf(collected, 'notice').join(), /hostPID/);
+  });
+
+  it('gets a whole list that grows between calls, and keeps series for 256 of it', async () => {
+    const nvml = new StandInNvml();
+    const until = inTurn(
+      act(() => nvml.set(0, { growth: 700, processes: 300 })),
+      (each) => each.last('gpu_processes') > 0,
+    );
+    const collected = await sampleNvidia(nvml, until, { module: 'process' });
+    assert.equal(collected.last('gpu_processes'), 1000);
+    assert.equal(current(collected, MEMORY).length, 256);
+    assert.match(messagesOf(collected, 'notice').join(), /over 256 processes/);
+  });
+
+  it('has no value for memory that the driver cannot tell, or for an impossible utilization', async () => {
+    const nvml = new StandInNvml({ processes: 1, processMemory: -1, busyProcesses: 1, processUtilization: 4294967295 });
+    const collected = await sampleNvidia(nvml, hasAll([['gpu_processes']]), { module: 'process' });
+    assert.equal(current(collected, MEMORY).length, 1);
+    assert.deepEqual([...collected.measured(MEMORY), ...collected.measured('gpu_process_utilization_ratio')], []);
+  });
+
+  it('gives no sum over cards while one of them is silent', async () => {
+    const nvml = new StandInNvml({ gpus: 2, processes: 1, firstPid: 1e7 });
+    const sum = (collected) => collected.last('gpu_process_all_memory_bytes');
+    const until = inTurn(
+      (each) => sum(each) === 2 ** 29,
+      act(() => nvml.set(1, { status: 15 })),
+      (each) => sum(each) === undefined,
+    );
+    const collected = await sampleNvidia(nvml, until, { module: 'process', allFields: true });
+    assert.deepEqual(
+      [...new Set(collected.measured('gpu_process_all_memory_bytes').map(({ value }) => value))],
+      [2 ** 29],
+    );
+  });
+});
