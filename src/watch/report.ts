@@ -15,7 +15,8 @@ export interface Report {
 /** Where reports are shown. */
 export interface View {
   show(report: Report): void | Promise<void>;
-  close?(): void;
+  /** With `keep`, the last report stays in view: a count is reached the moment its report is drawn. */
+  close?(keep: boolean): void;
 }
 
 export const clockOf = (time: Date): string => time.toTimeString().slice(0, 8);

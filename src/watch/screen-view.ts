@@ -1,6 +1,6 @@
 import type { WriteStream } from 'node:tty';
 import type { Report, View } from './report.js';
-import { screenLines } from './screen-text.js';
+import { screenLines, type WindowSize } from './screen-text.js';
 
 /** The alternate screen, with no cursor and no wrapping. */
 const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l';
@@ -20,10 +20,11 @@ export class ScreenView implements View {
     this.draw();
   }
 
-  close(): void {
+  close(keep: boolean): void {
     if (!this.report) return;
     this.listen('off');
     this.leave();
+    if (keep) this.output.write(`${screenLines(this.report, this.size()).join('\n')}\n`);
     if (process.stdin.isTTY) process.stdin.pause();
   }
 
@@ -36,14 +37,15 @@ export class ScreenView implements View {
   private readonly draw = (): void => {
     if (!this.report) return;
     if (!this.entered) this.take(true);
-    // A terminal that does not know its size says 0.
-    const lines = screenLines(this.report, { columns: this.output.columns || 80, rows: this.output.rows || 24 });
-    this.output.write(`\x1b[H${lines.map((line) => `\x1b[K${line}`).join('\x1b[B\r')}${this.below(lines.length)}`);
+    const size = this.size();
+    const lines = screenLines(this.report, size).map((line) => `\x1b[K${line}`);
+    if (lines.length < size.rows) lines.push('\x1b[J');
+    this.output.write(`\x1b[H${lines.join('\r\n')}`);
   };
 
-  /** Clears what is under the table, if anything is. */
-  private below(lines: number): string {
-    return lines < (this.output.rows || 24) ? '\x1b[B\r\x1b[J' : '';
+  /** A terminal that does not know its size says 0. */
+  private size(): WindowSize {
+    return { columns: this.output.columns || 80, rows: this.output.rows || 24 };
   }
 
   private take(entered: boolean): void {

@@ -50,7 +50,7 @@ class WatchSink implements Sink {
   async close(): Promise<void> {
     // The part of a second at the end of a recording may hold its only error.
     if (this.unreported && !this.view.close) await this.report(this.unreported);
-    this.view.close?.();
+    this.view.close?.(this.shown === this.options.count);
   }
 
   private async report(batch: Batch): Promise<void> {
