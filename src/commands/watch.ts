@@ -35,7 +35,8 @@ export default class Watch extends BaseCommand {
     try {
       const stop = (): void => void session.close();
       void stopRequested.then(stop);
-      const sinks = await SinkSet.open([...choices, watchSink({ json: flags.json, count, onDone: stop })]);
+      const view = watchSink({ json: flags.json, count, onDone: stop });
+      const sinks = await SinkSet.open([...choices, view], undefined, options);
       await sinks.consume(session);
     } finally {
       await session.close();

@@ -174,7 +174,7 @@ describe('the pcie source', () => {
       assert.deepEqual([without.value(WIDTH, nic), without.value(WIDTH, gpu)], [undefined, 16]);
       tree.add(AT.nic, AT.nicPort, { ...NIC, link: [4, 8], ...AER_AT_ZERO });
       const back = await serve.scrapeUntil((scrape) => scrape.value('lanescope_source_up', nic) === 1);
-      assert.equal(back.value('pcie_link_expected_width_lanes', { device: AT.nicPort }), 8);
+      assert.equal(back.value('pcie_link_expected_width_lanes', nic), 8);
     } finally {
       await serve.stop();
     }
