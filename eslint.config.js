@@ -3,6 +3,8 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
+const browserOnly = Object.keys(globals.browser).filter((name) => !(name in globals.node));
+
 export default defineConfig(
   { ignores: ['dist', 'build'] },
   js.configs.recommended,
@@ -17,6 +19,12 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
     },
+  },
+  {
+    // One compilation covers the report's page too, so the compiler knows the browser's globals everywhere.
+    files: ['**/*.ts'],
+    ignores: ['src/report/page/**'],
+    rules: { 'no-restricted-globals': ['error', ...browserOnly] },
   },
   {
     files: ['exporters/**'],

@@ -1,4 +1,4 @@
-import type { SubjectSummary, Summary, TrafficSummary } from '../sinks/summary.js';
+import { bytesOf, type SubjectSummary, type Summary, type TrafficSummary } from '../sinks/summary.js';
 import { percent, withPrefix } from '../support/text.js';
 import { alignColumns } from './columns.js';
 
@@ -11,7 +11,8 @@ function trafficCells(traffic: TrafficSummary | undefined): string[] {
   return [withPrefix(traffic.bytes / traffic.seconds, 'B/s'), withPrefix(traffic.peakRate, 'B/s')];
 }
 
-function cellsOf({ subject, receive, transmit, peakUtilization, newErrors }: SubjectSummary): string[] {
+/** A subject's row: its name, each direction's mean and peak, its peak use and its new errors. */
+export function cellsOf({ subject, receive, transmit, peakUtilization, newErrors }: SubjectSummary): string[] {
   const use = peakUtilization === undefined ? '-' : percent(peakUtilization);
   return [`  ${subject}`, ...trafficCells(receive), ...trafficCells(transmit), use, String(newErrors ?? '-')];
 }
@@ -22,7 +23,6 @@ function losses({ reads, missedTicks, droppedFrames, droppedValues }: Summary): 
 
 /** Mean and peak rates of each port and device, for a terminal. */
 export function formatSummary(summary: Summary): string {
-  const bytesOf = ({ receive, transmit }: SubjectSummary): number => (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
   const worthARow = summary.subjects.filter(
     ({ subject, receive, transmit, newErrors }) => receive ?? transmit ?? (newErrors || subject.startsWith('Port ')),
   );
@@ -31,7 +31,7 @@ export function formatSummary(summary: Summary): string {
   const shown = worthARow.filter((subject) => kept.has(subject));
 
   const titles = [...new Set(shown.map(({ title }) => title))];
-  const isSwitch = (title: string): number => Number(title in summary.observed);
+  const isSwitch = (title: string): number => Number(Object.hasOwn(summary.observed, title));
   const rows = titles
     .sort((a, b) => isSwitch(b) - isSwitch(a))
     .flatMap((title) => [

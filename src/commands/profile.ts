@@ -3,25 +3,46 @@ import { loadTimeline } from '../../exporters/nvtx/timeline.js';
 import { checkApplication } from '../cli/application.js';
 import { splitApplication, splitForeignOptions } from '../cli/arguments.js';
 import { BaseCommand } from '../cli/base-command.js';
+import { rangeFlags } from '../cli/recording-flags.js';
 import { nsysFlag, samplingFlags } from '../cli/sampling-flags.js';
 import { formatSummary } from '../cli/summary-text.js';
 import { locateNsys } from '../nsys/locate.js';
-import { runProfile } from '../nsys/profile.js';
+import { type NsysOutcome, type NsysRun, runProfile } from '../nsys/profile.js';
+import type { TypedFlags } from '../options/flags.js';
 import { resolveOptions } from '../options/options.js';
 import { checkSources } from '../session/discover.js';
 import { chooseSink } from '../sinks/registry.js';
+import type { Summary } from '../sinks/summary.js';
 import { UsageError } from '../support/errors.js';
 import { warn } from '../support/text.js';
+
+async function profileLive(
+  prepare: () => NsysRun,
+  application: string[],
+  flags: TypedFlags,
+): Promise<NsysOutcome & { summary?: Summary }> {
+  const options = resolveOptions(flags);
+  const run = prepare();
+  checkApplication(application[0]);
+  await Promise.all(options.sinks.map(chooseSink));
+  await checkSources(options);
+  const { result, ...outcome } = await runProfile(run, application, { flags, cwd: process.cwd() });
+  result?.messages.forEach(warn);
+  if (!result)
+    warn('The plugin did not report back, so the timeline may have no counters. See the messages of nsys above.');
+  return { ...outcome, summary: result?.summary };
+}
 
 export default class Profile extends BaseCommand {
   static override summary = 'Run an application under Nsight Systems, with the counters on its timeline';
   static override description =
     'Checks the flags and devices first, and ends with a summary of each port. Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms.';
-  static override usage = 'profile [FLAGS] [NSYS OPTIONS] -- APP [ARGS...]';
+  static override usage = ['profile [FLAGS] [NSYS OPTIONS] -- APP [ARGS...]', 'profile --replay FILE [FLAGS]'];
   static override examples = [
     'lanescope profile -- ./my_app',
     'lanescope profile --simulate -o demo -- sleep 2',
     'lanescope profile -s h3p -p 0,32 -t 2 --trace=cuda,nvtx -- python train.py',
+    'lanescope profile --replay incident.arrows --from 5m --to 6m',
   ];
   static override flags = {
     output: Flags.string({
@@ -31,30 +52,36 @@ export default class Profile extends BaseCommand {
     }),
     force: Flags.boolean({ summary: 'Overwrite the report if it exists' }),
     nsys: nsysFlag,
+    replay: Flags.string({
+      summary: 'Put a recording on the timeline, in place of an application. It takes as long as the recording',
+      helpValue: 'FILE',
+    }),
+    ...rangeFlags(['replay']),
     ...samplingFlags(),
   };
 
   async run(): Promise<void> {
     const { own, application } = splitApplication(this.argv);
-    if (application.length === 0)
-      throw new UsageError('Name the application after "--", as in: lanescope profile -- ./my_app');
     const split = splitForeignOptions(own, Object.keys(Profile.flags));
+    if ((application.length === 0) !== split.own.some((word) => /^--replay(=|$)/.test(word))) {
+      throw new UsageError(
+        application.length === 0
+          ? 'Name the application after "--", as in: lanescope profile -- ./my_app'
+          : '--replay runs no application. Leave out one or the other.',
+      );
+    }
     const { flags } = await this.parse(Profile, split.own);
-    const options = resolveOptions(flags);
-    const nsys = locateNsys(flags.nsys);
-    loadTimeline();
-    checkApplication(application[0]);
-    await Promise.all(options.sinks.map(chooseSink));
-    await checkSources(options);
-
-    const request = { flags, cwd: process.cwd() };
-    const run = { nsys, output: flags.output, nsysOptions: split.foreign, application, request };
-    const { status, result, report } = await runProfile(run, flags.force);
-    result?.messages.forEach(warn);
-    if (result?.summary) this.log(`\n${formatSummary(result.summary)}`);
-    else if (!result)
-      warn('The plugin did not report back, so the timeline may have no counters. See the messages of nsys above.');
+    const prepare = (): NsysRun => {
+      const nsys = locateNsys(flags.nsys);
+      loadTimeline();
+      return { nsys, output: flags.output, force: flags.force, nsysOptions: split.foreign };
+    };
+    const { status, report, summary } =
+      flags.replay === undefined
+        ? await profileLive(prepare, application, flags)
+        : await (await import('../nsys/profile-replay.js')).profileReplay(prepare(), flags.replay, flags);
+    if (summary) this.log(`\n${formatSummary(summary)}`);
     if (report) this.log(`Report: ${report}`);
-    process.exitCode = status || (result?.summary ? 0 : 1);
+    process.exitCode = status || (summary ? 0 : 1);
   }
 }

@@ -31,6 +31,10 @@ export interface Summary {
   readonly droppedValues: number;
 }
 
+export function bytesOf({ receive, transmit }: SubjectSummary): number {
+  return (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
+}
+
 /** Calls `visit` with each measured value of a series and its window's length in seconds. */
 function eachValue(samples: Samples, index: number, visit: (value: number, seconds: number) => void): void {
   for (let window = 0; window < samples.count; window++) {

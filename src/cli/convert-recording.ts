@@ -1,0 +1,35 @@
+import { format, parse } from 'node:path';
+import { Excerpt } from '../recording/excerpt.js';
+import { parseSelection, type SelectionFlags } from '../recording/selection.js';
+import { printable } from '../support/text.js';
+import { checkOutput, STANDARD_OUTPUT, writeOutput } from './output-file.js';
+import { tellNotice } from './recording-flags.js';
+
+export interface Conversion {
+  readonly input: string;
+  readonly output: string;
+  readonly flags: SelectionFlags & { readonly force: boolean };
+  /** Whether filters leave Lanescope's tables about itself in. */
+  readonly keepsHealth: boolean;
+}
+
+export function besideInput(input: string, extension: string): string {
+  const { dir, name } = parse(input);
+  return format({ dir, name, ext: extension });
+}
+
+/** Writes what `convert` makes of the selected part of a recording. */
+export async function convertRecording(
+  { input, output, flags, keepsHealth }: Conversion,
+  convert: (excerpt: Excerpt) => AsyncIterable<string | Uint8Array>,
+): Promise<void> {
+  const excerpt = await Excerpt.open(input, parseSelection(flags), { keepsHealth });
+  try {
+    if (output !== STANDARD_OUTPUT) checkOutput(output, flags.force, input);
+    await writeOutput(output, convert(excerpt));
+  } finally {
+    await excerpt.recording.close();
+  }
+  tellNotice(excerpt);
+  if (output !== STANDARD_OUTPUT) console.log(`Wrote ${printable(output)}`);
+}

@@ -1,0 +1,60 @@
+import { Flags } from '@oclif/core';
+import { checkApplication } from '../cli/application.js';
+import { splitApplication } from '../cli/arguments.js';
+import { BaseCommand } from '../cli/base-command.js';
+import { checkOutput, STANDARD_OUTPUT, unusedName } from '../cli/output-file.js';
+import { samplingFlags } from '../cli/sampling-flags.js';
+import { formatSummary } from '../cli/summary-text.js';
+import { resolveOptions } from '../options/options.js';
+import { parseDuration } from '../options/values.js';
+import { record } from '../recording/record.js';
+import { UsageError } from '../support/errors.js';
+import { printable, warn } from '../support/text.js';
+import { MILLISECOND, SECOND } from '../support/time.js';
+
+/** A timer holds no more than 24 days. */
+const LONGEST_DURATION = 500 * 3600 * SECOND;
+
+function parseLength(text: string): number {
+  const duration = parseDuration('duration', text, 's');
+  if (duration >= MILLISECOND && duration <= LONGEST_DURATION) return duration;
+  throw new UsageError(`--duration ${text} is out of range. Give a time from 1ms to 500h.`);
+}
+
+export default class Record extends BaseCommand {
+  static override summary = 'Write every sample to a file, to look at later or elsewhere';
+  static override description =
+    'Runs until --duration has passed, the application has ended, or Ctrl-C, and ends with a summary of each port. The file is an Arrow IPC stream. The default interval is 10 ms.';
+  static override usage = 'record [FLAGS] [-- APP [ARGS...]]';
+  static override examples = [
+    'lanescope record --simulate --duration 10s -o run.arrows',
+    'lanescope record -s h3p -t 1 -o run.arrows -- python train.py',
+  ];
+  static override flags = {
+    output: Flags.string({
+      char: 'o',
+      summary: 'The recording to write. Default: recording1.arrows, and so on',
+      helpValue: 'FILE',
+    }),
+    force: Flags.boolean({ summary: 'Overwrite the file if it exists' }),
+    duration: Flags.string({ summary: 'How long to record: seconds, or with a unit, such as 5m', helpValue: 'TIME' }),
+    ...samplingFlags(),
+  };
+
+  async run(): Promise<void> {
+    const { own, application } = splitApplication(this.argv);
+    const { flags } = await this.parse(Record, own);
+    const options = resolveOptions(flags);
+    const duration = flags.duration === undefined ? undefined : parseLength(flags.duration);
+    const path = flags.output ?? unusedName('recording', '.arrows');
+    if (path === STANDARD_OUTPUT) throw new UsageError('A recording cannot go to standard output. Give -o a path.');
+    checkOutput(path, flags.force);
+    if (application.length > 0) checkApplication(application[0]);
+
+    const run = { options, path, overwrite: flags.force, duration, application };
+    const { status, summary, extent, hasLostData } = await record(run);
+    this.log(`\n${formatSummary(summary)}\nRecording: ${printable(path)} (${extent})`);
+    if (hasLostData) warn(`${path} lacks some of these samples, because writes to it failed.`);
+    process.exitCode = status || Number(hasLostData);
+  }
+}

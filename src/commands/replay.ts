@@ -1,0 +1,57 @@
+import { Flags } from '@oclif/core';
+import { BaseCommand } from '../cli/base-command.js';
+import { recordingArgument, selectionFlags, tellNotice } from '../cli/recording-flags.js';
+import { splitList } from '../options/values.js';
+import { Excerpt } from '../recording/excerpt.js';
+import { chooseReplaySinks } from '../recording/replay-sinks.js';
+import { parseSpeed, replay } from '../recording/replay.js';
+import { parseSelection } from '../recording/selection.js';
+import { SinkSet } from '../sinks/sink-set.js';
+import { UsageError } from '../support/errors.js';
+
+export default class Replay extends BaseCommand {
+  static override summary = 'Play a recording in the live view, or into any sink';
+  static override description = 'Sinks get every sample, with the wall-clock time at which it was recorded.';
+  static override examples = [
+    'lanescope replay run.arrows',
+    'lanescope replay run.arrows --speed max --json',
+    'lanescope replay run.arrows --sink prometheus --speed 10',
+    'lanescope replay run.arrows --from 5m --to 6m --speed max --sink file=minute.arrows',
+  ];
+  static override args = recordingArgument;
+  static override flags = {
+    sink: Flags.string({
+      summary: 'What to feed: watch, a built-in sink, or a module by name or path. Default: watch',
+      helpValue: 'NAME[=TARGET]',
+      multiple: true,
+      multipleNonGreedy: true,
+    }),
+    speed: Flags.string({
+      summary: 'How many times as fast as it was recorded, or max. Default: 1',
+      helpValue: 'FACTOR',
+    }),
+    json: Flags.boolean({ summary: 'Show the live view as JSON lines' }),
+    ...selectionFlags,
+  };
+
+  async run(): Promise<void> {
+    const stop = new AbortController();
+    const { args, flags } = await this.parse(Replay);
+    const speed = parseSpeed(flags.speed ?? '1');
+    const names = splitList('sink', flags.sink ?? ['watch'], /,/);
+    const excerpt = await Excerpt.open(args.file, parseSelection(flags));
+    try {
+      const choices = await chooseReplaySinks(names, flags.json, excerpt);
+      if (speed > 1 && choices.some(({ name }) => name === 'nvtx')) {
+        throw new UsageError('nsys drops samples that are ahead of its own clock. Use --speed 1 with the nvtx sink.');
+      }
+      process.on('SIGINT', () => stop.abort()).on('SIGTERM', () => stop.abort());
+      const sinks = await SinkSet.open(choices);
+      await replay(excerpt, sinks, speed, stop.signal).finally(() => sinks.close());
+      if (sinks.failures > 0) process.exitCode = 1;
+    } finally {
+      await excerpt.recording.close();
+    }
+    tellNotice(excerpt);
+  }
+}

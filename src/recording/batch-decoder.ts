@@ -1,0 +1,135 @@
+import type { Batch, FabricEvent } from '../model/batch.js';
+import type { Field } from '../model/field.js';
+import { PackedSamples, type Samples } from '../model/samples.js';
+import type { Table } from '../model/table.js';
+import { check, Damage, NO_TABLE, type Row } from './format.js';
+import { type Machine, machineShape } from './machine.js';
+import { batchShape, readEvent, readTable } from './notes.js';
+import { FARTHEST_TIME, objectOf, text } from './shapes.js';
+
+const TWO_32 = 2 ** 32;
+const noteShape = objectOf({ type: text });
+
+interface Described {
+  readonly table: Table;
+  readonly noOrigins: Float64Array;
+  lastEnd: number;
+}
+
+interface OpenBatch {
+  readonly note: ReturnType<typeof batchShape>;
+  readonly events: FabricEvent[];
+  readonly rows: Map<Described, Row[]>;
+}
+
+function parseNote(note: string): unknown {
+  try {
+    return JSON.parse(note);
+  } catch {
+    throw new Damage('a note is not JSON');
+  }
+}
+
+/** Gives the series that have remainders an origin near their totals, so that their offsets can be exact. */
+function restoreTotals(rows: readonly Row[], offsets: Float64Array, width: number): Float64Array {
+  const origins = new Float64Array(width);
+  for (const { values, remainders } of rows) {
+    remainders.forEach((remainder, index) => {
+      if (remainder !== 0) origins[index % width] ||= Math.floor(values[index] / TWO_32) * TWO_32 || 0;
+    });
+  }
+  let at = 0;
+  for (const { values, remainders } of rows) {
+    values.forEach((value, index) => (offsets[at++] = value - origins[index % width] + (remainders.at(index) ?? 0)));
+  }
+  return origins;
+}
+
+function joinRows({ table, noOrigins }: Described, rows: readonly Row[]): Samples {
+  const count = rows.reduce((sum, { edges }) => sum + edges.length - 1, 0);
+  const width = table.series.length;
+  const [start, end] = [new Float64Array(count), new Float64Array(count)];
+  const hasRemainders = rows.some(({ remainders }) => remainders.length > 0);
+  const offsets = rows.length === 1 && !hasRemainders ? rows[0].values : new Float64Array(count * width);
+  let window = 0;
+  for (const { edges, values } of rows) {
+    start.set(edges.subarray(0, -1), window);
+    end.set(edges.subarray(1), window);
+    if (offsets !== values) offsets.set(values, window * width);
+    window += edges.length - 1;
+  }
+  return new PackedSamples(table, start, end, offsets, hasRemainders ? restoreTotals(rows, offsets, width) : noOrigins);
+}
+
+/** Turns rows back into batches that keep the promises which sinks rely on, or throws Damage. */
+export class BatchDecoder {
+  private readonly fields = new Map<string, Field>();
+  private described = new Map<number, Described>();
+  private ids: readonly number[] = [];
+  private tables: readonly Table[] = [];
+  private time = -Infinity;
+  private wallClockOffset: number | undefined;
+
+  constructor(private readonly onMachine: (machine: Machine) => void) {}
+
+  /** Takes the rows of one record batch. */
+  decode(rows: readonly Row[]): Batch[] {
+    const batches: Batch[] = [];
+    let open: OpenBatch | undefined;
+    for (const row of rows) {
+      if (row.table !== NO_TABLE) {
+        check(open, 'samples come before their batch');
+        this.addSamples(open, row);
+        continue;
+      }
+      const note = parseNote(row.note);
+      const { type } = noteShape(note, 'note');
+      if (type === 'batch') {
+        if (open) batches.push(this.close(open));
+        open = { note: batchShape(note, 'batch'), events: [], rows: new Map() };
+      } else if (type === 'table') {
+        const { id, table } = readTable(note, this.fields);
+        check(!this.described.has(id), `table ${id} is described twice`);
+        this.described.set(id, { table, noOrigins: new Float64Array(table.series.length), lastEnd: -FARTHEST_TIME });
+      } else if (type === 'event') {
+        check(open, 'an event comes before its batch');
+        open.events.push(readEvent(note));
+      } else if (type === 'machine') {
+        this.onMachine(machineShape(note, 'machine'));
+      }
+    }
+    return open ? [...batches, this.close(open)] : batches;
+  }
+
+  private find(id: number): Described {
+    const described = this.described.get(id);
+    check(described, `table ${id} is not described`);
+    return described;
+  }
+
+  private addSamples({ rows }: OpenBatch, row: Row): void {
+    const { edges, values, remainders } = row;
+    const described = this.find(row.table);
+    const fits = edges.length > 1 && values.length === (edges.length - 1) * described.table.series.length;
+    check(fits && [0, values.length].includes(remainders.length), 'a row has the wrong number of values');
+    for (const edge of edges) {
+      check(edge >= described.lastEnd && edge < FARTHEST_TIME, 'the windows of a table are out of order');
+      described.lastEnd = edge;
+    }
+    if (!rows.get(described)?.push(row)) rows.set(described, [row]);
+  }
+
+  private close({ note, events, rows }: OpenBatch): Batch {
+    const wallClockOffset = (this.wallClockOffset = note.wall_clock_offset ?? this.wallClockOffset);
+    check(wallClockOffset !== undefined, 'the first batch has no wall clock offset');
+    check(note.time >= this.time, 'its batches are out of order');
+    this.time = note.time;
+    if (note.tables) {
+      this.ids = [...new Set(note.tables)];
+      this.tables = this.ids.map((id) => this.find(id).table);
+    }
+    if (this.described.size > this.ids.length) this.described = new Map(this.ids.map((id) => [id, this.find(id)]));
+    const samples = [...rows].map(([described, each]) => joinRows(described, each));
+    return { time: note.time, wallClockOffset, tables: this.tables, samples, events };
+  }
+}

@@ -1,0 +1,107 @@
+import type { Batch } from '../model/batch.js';
+import { PackedSamples, type Samples } from '../model/samples.js';
+import type { Table } from '../model/table.js';
+import { HEALTH_SOURCE } from '../session/health-fields.js';
+import { Failure, UsageError } from '../support/errors.js';
+import { formatDuration, MILLISECOND, SECOND } from '../support/time.js';
+import { Recording } from './recording.js';
+import type { Moment, Selection } from './selection.js';
+import { type Narrowed, SeriesFilter } from './series-filter.js';
+
+/** A window or event is in a batch within this time of its end. */
+const LONGEST_LAG = 10 * SECOND;
+
+function cut(samples: Samples, { table, indexes }: Narrowed, from: number, to: number): Samples | undefined {
+  const { start, end, count, offsets, origins } = samples;
+  const first = end.findIndex((time) => time > from);
+  const last = end.findLastIndex((time) => time <= to);
+  if (first < 0 || last < first) return undefined;
+  if (table === samples.table && last - first + 1 === count) return samples;
+  const kept = new Float64Array((last - first + 1) * indexes.length);
+  let at = 0;
+  for (let window = first; window <= last; window++) {
+    for (const index of indexes) kept[at++] = offsets[window * origins.length + index];
+  }
+  const keptOrigins = Float64Array.from(indexes, (index) => origins[index]);
+  return new PackedSamples(table, start.subarray(first, last + 1), end.subarray(first, last + 1), kept, keptOrigins);
+}
+
+/**
+ * The selected part of a recording: the windows that end after `from`, up to and including `to`.
+ * Iterate over it once. That ends with a Failure if the selection proves to name something that is not there.
+ */
+export class Excerpt implements AsyncIterable<Batch> {
+  /** Where it begins, on the recording's monotonic clock. */
+  readonly start: number;
+  /** How far it has been read. */
+  end: number;
+  private readonly from: number;
+  private readonly to: number;
+  private readonly filter: SeriesFilter;
+
+  private constructor(
+    readonly recording: Recording,
+    private readonly selection: Selection,
+    private readonly keepsHealth: boolean,
+  ) {
+    const { filters, from, to } = selection;
+    const timeOf = ({ since, time }: Moment): number =>
+      time + (since === 'start' ? recording.start : -recording.wallClockOffset);
+    this.from = from && timeOf(from) > recording.start ? timeOf(from) : -Infinity;
+    this.to = to ? timeOf(to) : Infinity;
+    this.end = this.start = Math.max(this.from, recording.start);
+    this.filter = new SeriesFilter(filters, keepsHealth);
+  }
+
+  static async open(path: string, selection: Selection, { keepsHealth = true } = {}): Promise<Excerpt> {
+    const excerpt = new Excerpt(await Recording.open(path), selection, keepsHealth);
+    if (excerpt.to > excerpt.start) return excerpt;
+    await excerpt.recording.close();
+    throw new UsageError(
+      `--to must be later than --from, and than ${excerpt.dateOf(excerpt.recording.start)}, when the recording began.`,
+    );
+  }
+
+  get isFiltered(): boolean {
+    return !this.filter.isEmpty;
+  }
+
+  /** The same part, to be read once more. */
+  reopen(): Promise<Excerpt> {
+    return Excerpt.open(this.recording.path, this.selection, { keepsHealth: this.keepsHealth });
+  }
+
+  /** As ISO 8601, in UTC. */
+  dateOf(time: number): string {
+    return new Date((time + this.recording.wallClockOffset) / MILLISECOND).toISOString();
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<Batch> {
+    const { recording, filter, from, to } = this;
+    let [allTables, tables]: (readonly Table[])[] = [[], []];
+    let [hasSamples, lastTime] = [false, recording.start];
+    for await (const batch of recording) {
+      lastTime = batch.time;
+      if (batch.time > to + LONGEST_LAG) break;
+      if (batch.tables !== allTables) {
+        allTables = batch.tables;
+        tables = allTables.flatMap((table) => filter.narrow(table, allTables)?.table ?? []);
+      }
+      const samples = batch.samples.flatMap((each) => {
+        const narrowed = filter.narrow(each.table, allTables);
+        return (narrowed && cut(each, narrowed, from, to)) ?? [];
+      });
+      const events = batch.events.filter((event) => event.time > from && event.time <= to && filter.wantsEvent(event));
+      hasSamples ||= samples.some(({ table }) => table.source !== HEALTH_SOURCE || filter.namesHealth);
+      // Passing over what comes before the first wanted samples lets a replay of nothing fail at once.
+      if (!hasSamples && !filter.isEmpty && events.length === 0) continue;
+      if ((batch.time <= from || batch.time > to) && samples.length + events.length === 0) continue;
+      this.end = Math.max(this.end, Math.min(batch.time, to));
+      yield { ...batch, tables, samples, events };
+    }
+    filter.checkNames();
+    if (hasSamples || (filter.isEmpty && this.end > this.start)) return;
+    const span = `from ${this.dateOf(recording.start)} for ${lastTime > to ? 'over ' : ''}${formatDuration(lastTime - recording.start)}`;
+    throw new Failure(`No samples are selected. The recording runs ${span}: check the time range and filters.`);
+  }
+}

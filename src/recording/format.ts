@@ -1,0 +1,38 @@
+// What the writer and the reader of recordings agree on. docs/recordings.md describes it for other programs.
+
+/** Rises only when an older reader would misread a file. New kinds of notes, and new keys in them, are ignored. */
+export const FORMAT_VERSION = 1;
+/** In the schema's metadata. */
+export const VERSION_KEY = 'lanescope.format';
+export const COLUMN_NAMES = ['table', 'edges', 'values', 'remainders', 'note'] as const;
+
+/** Bytes of one Arrow message. */
+export const LONGEST_HEADER = 64 * 2 ** 10;
+export const LONGEST_BODY = 256 * 2 ** 20;
+/** Rows of one Arrow record batch. */
+export const MOST_ROWS = 1_000_000;
+
+/** The `table` of a row that holds a note. */
+export const NO_TABLE = 0;
+
+/** Either a note, or windows of one table that follow each other without a gap. */
+export interface Row {
+  readonly table: number;
+  /** Window `n` runs from edge `n` to edge `n + 1`. */
+  readonly edges: Float64Array;
+  /** Window after window, a value per series. NaN where it was not measured. */
+  readonly values: Float64Array;
+  /** Empty, or for each value what it lacks of the exact total. */
+  readonly remainders: Int16Array;
+  readonly note: string;
+}
+
+/** The file breaks the format. The message completes "It is damaged: …". */
+export class Damage extends Error {}
+
+/** The file names a unit, module or the like that a later release may have added. */
+export class Novelty extends Damage {}
+
+export function check(holds: unknown, fault: string): asserts holds {
+  if (!holds) throw new Damage(fault);
+}

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FileSink } from '../../exporters/file/sink.js';
+import { runApplication } from '../cli/application.js';
+import type { Options } from '../options/options.js';
+import { LiveSession } from '../session/session.js';
+import { eventLog } from '../sinks/event-log.js';
+import { chooseSink, type SinkChoice } from '../sinks/registry.js';
+import { SinkSet } from '../sinks/sink-set.js';
+import { type Summary, SummarySink } from '../sinks/summary.js';
+import { MILLISECOND } from '../support/time.js';
+import { Progress } from './progress.js';
+import { describeMachine } from './this-machine.js';
+
+export interface RecordRun {
+  readonly options: Options;
+  readonly path: string;
+  readonly overwrite: boolean;
+  readonly duration: number | undefined;
+  /** Empty without one. */
+  readonly application: readonly string[];
+}
+
+export interface RecordOutcome {
+  /** The application's, or 0. */
+  readonly status: number;
+  readonly summary: Summary;
+  /** Its length and size, for people. */
+  readonly extent: string;
+  readonly hasLostData: boolean;
+}
+
+/** Waits for what ends the recording, and closes the session. An application runs to its own end in any case. */
+async function runToEnd(
+  session: LiveSession,
+  { duration, application }: RecordRun,
+  signalled: Promise<unknown>,
+): Promise<number> {
+  try {
+    // Slow sources get to join first, so that they too cover the whole run.
+    if (await Promise.race([session.ready.then(() => false), signalled.then(() => true)])) return 0;
+    const timeUp = duration === undefined ? [] : [sleep(duration / MILLISECOND, undefined, { ref: false })];
+    const ended = application.length > 0 ? runApplication(application) : undefined;
+    await Promise.race([ended ?? signalled, ...timeUp]);
+    void session.close();
+    return (await ended) ?? 0;
+  } finally {
+    await session.close();
+  }
+}
+
+/** Samples into a file until the duration has passed, the application has ended or, without one, a signal comes. */
+export async function record(run: RecordRun): Promise<RecordOutcome> {
+  const { options, path, overwrite, application } = run;
+  const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+  const others = await Promise.all(options.sinks.map(chooseSink));
+  const summary = new SummarySink();
+  let file: FileSink | undefined;
+  const progress = new Progress(
+    () => file?.size ?? 0,
+    process.stderr.isTTY && process.env.TERM !== 'dumb' && application.length === 0,
+  );
+  const own = (name: string, create: SinkChoice['create']): SinkChoice => ({ name, target: undefined, create });
+  // The file comes last, so that --force destroys nothing when a source or another sink cannot start.
+  const choices = [
+    ...others,
+    eventLog,
+    own('summary', () => summary),
+    own('progress', () => progress),
+    own(
+      'file',
+      async (context) =>
+        (file = await FileSink.open(path, { ...context, overwrite, machine: describeMachine(options, context.log) })),
+    ),
+  ];
+
+  const session = await LiveSession.open(options);
+  try {
+    const sinks = await SinkSet.open(choices, progress.log, options);
+    progress.log(`Recording to ${path}.${application.length > 0 ? '' : ' Ctrl-C stops it.'}`);
+    const consumed = sinks.consume(session);
+    const [status] = await Promise.all([runToEnd(session, run, signalled).finally(() => consumed), consumed]);
+    return { status, summary: summary.summary(), extent: progress.describe(), hasLostData: file?.hasLostData === true };
+  } finally {
+    await session.close();
+  }
+}

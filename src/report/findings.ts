@@ -1,0 +1,133 @@
+import type { FabricEvent } from '../model/batch.js';
+import type { Table } from '../model/table.js';
+import { bytesOf } from '../sinks/summary.js';
+import { percent, withPrefix } from '../support/text.js';
+import { formatDuration } from '../support/time.js';
+import { type Extremes, SATURATION, type Survey } from './survey.js';
+
+const MOST_DETAILS = 4;
+
+export interface Detail {
+  readonly text: string;
+  /** On the recording's clock. */
+  readonly time?: number;
+}
+
+export interface Finding {
+  readonly topic: string;
+  readonly headline: string;
+  readonly isWarning: boolean;
+  readonly details: readonly Detail[];
+}
+
+const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+const placeOf = ({ table, series }: Extremes): string => `${table.title}, ${series.subject}`;
+
+function firstFew(details: readonly Detail[], count = details.length): Detail[] {
+  const shown = details.slice(0, MOST_DETAILS);
+  return count > shown.length ? [...shown, { text: `and ${count - shown.length} more` }] : shown;
+}
+
+const nothing = (topic: string, headline: string, text?: string): Finding => ({
+  topic,
+  headline,
+  isWarning: false,
+  details: text ? [{ text }] : [],
+});
+
+function busiest({ summary }: Survey, measured: readonly Extremes[]): Finding {
+  const topic = 'Busiest port';
+  const rates = measured.filter(({ series }) => series.field.role === 'rate');
+  const top = summary.subjects.toSorted((a, b) => bytesOf(b) - bytesOf(a)).at(0);
+  if (!top || bytesOf(top) === 0) return nothing(topic, rates.length > 0 ? 'No traffic' : 'Not measured');
+  const peaks = rates
+    .filter(({ table, series }) => table.title === top.title && series.subject === top.subject)
+    .map(({ series, high, highAt }) => ({
+      text: `${series.title} peaked at ${withPrefix(high, 'B/s')}`,
+      time: highAt,
+    }));
+  const details = [{ text: `${top.title}: ${withPrefix(bytesOf(top), 'B')} in both directions` }, ...firstFew(peaks)];
+  return { topic, headline: top.subject, isWarning: false, details };
+}
+
+function saturation(measured: readonly Extremes[]): Finding {
+  const topic = 'Time spent saturated';
+  const links = measured.filter(({ series }) => series.field.role === 'utilization' && series.direction);
+  if (links.length === 0) return nothing(topic, 'Not measured', 'It needs the utilization of switch ports.');
+  const full = links.filter((each) => each.saturatedTime > 0).sort((a, b) => b.saturatedTime - a.saturatedTime);
+  if (full.length === 0) return nothing(topic, 'None', `No link reached ${percent(SATURATION)} of its capacity.`);
+  const details = full.map((each) => ({
+    text: `${placeOf(each)}, ${String(each.series.direction)}: ${formatDuration(each.saturatedTime)} of ${formatDuration(each.measuredTime)}`,
+    time: each.saturatedAt,
+  }));
+  const headline = `${formatDuration(full[0].saturatedTime)} at ${percent(SATURATION)} or more`;
+  return { topic, headline, isWarning: true, details: firstFew(details) };
+}
+
+function errors(measured: readonly Extremes[]): Finding {
+  const topic = 'New errors';
+  const counters = measured.filter(({ series }) => series.field.role === 'errors');
+  const riseOf = ({ high, first }: Extremes): number => high - first;
+  const risen = counters.filter((each) => riseOf(each) > 0).sort((a, b) => riseOf(b) - riseOf(a));
+  if (risen.length === 0) return nothing(topic, counters.length > 0 ? 'None' : 'Not measured');
+  const places = new Map<string, Extremes[]>();
+  for (const each of risen) places.set(placeOf(each), [...(places.get(placeOf(each)) ?? []), each]);
+  const details = [...places].map(([place, all]) => ({
+    text: `${place}: ${all.map((each) => `${each.series.title} +${riseOf(each)}`).join(', ')}`,
+    time: Math.min(...all.map(({ changedAt }) => changedAt)),
+  }));
+  const total = risen.reduce((sum, each) => sum + riseOf(each), 0);
+  return { topic, headline: counted(total, 'error'), isWarning: true, details: firstFew(details) };
+}
+
+function eventsOf(
+  { events, eventCounts }: Survey,
+  kinds: FabricEvent['kind'][],
+  topic: string,
+  noun: string,
+): Finding | undefined {
+  const count = kinds.reduce((sum, kind) => sum + (eventCounts.get(kind) ?? 0), 0);
+  const details = events
+    .filter(({ kind }) => kinds.includes(kind))
+    .map(({ message, time }) => ({ text: message, time }));
+  return count > 0
+    ? { topic, headline: counted(count, noun), isWarning: true, details: firstFew(details, count) }
+    : undefined;
+}
+
+/** A device can have several tables, which their modules tell apart. */
+function gapPlaceOf({ title, device, series }: Table): string {
+  return [title, !title.includes(device) && device, series[0].field.module].filter(Boolean).join(', ');
+}
+
+function gaps({ gaps, gapCount, droppedBatches, summary }: Survey): Finding {
+  const details = gaps.map(({ table, start, end }) => ({
+    text: `${gapPlaceOf(table)}: not measured for ${formatDuration(end - start)}`,
+    time: start,
+  }));
+  const losses = Object.entries({
+    'missed ticks': summary.missedTicks,
+    'dropped frames': summary.droppedFrames,
+    'dropped values': summary.droppedValues,
+    'batches that the disk was too slow for': droppedBatches,
+  }).flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []));
+  const since = losses.length > 0 ? [{ text: `Since the recording began: ${losses.join('; ')}` }] : [];
+  const headline = gapCount > 0 ? counted(gapCount, 'gap') : 'None';
+  return { topic: 'Gaps', headline, isWarning: gapCount > 0, details: [...firstFew(details, gapCount), ...since] };
+}
+
+/** What a reader should know first. "None" is said only of what was measured. */
+export function findingsOf(survey: Survey): Finding[] {
+  const measured = [...survey.extremes.values()].filter(({ first }) => !Number.isNaN(first));
+  const hasLinks = measured.some(({ series }) => series.field.module === 'link');
+  return [
+    busiest(survey, measured),
+    saturation(measured),
+    errors(measured),
+    eventsOf(survey, ['link-change'], 'Link changes', 'change') ??
+      nothing('Link changes', hasLinks ? 'None' : 'Not measured'),
+    gaps(survey),
+    eventsOf(survey, ['lost', 'xid'], 'Lost devices and XIDs', 'event') ?? [],
+  ].flat();
+}
