@@ -1,0 +1,118 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { Collected } from '../test/support/batches.js';
+import { LANESCOPE, lanescope, start } from '../test/support/cli.js';
+import { tempFolder, writeTree } from '../test/support/files.js';
+import { playTables, readRecording, switchTable, writeRecording } from '../test/support/recordings.js';
+
+const PORTS = 25;
+/** 100 series at 1 kHz, for this many seconds and ten times as many. */
+const SHORT = 20;
+const PRINT_USAGE =
+  'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))';
+
+async function record(...args) {
+  const path = join(tempFolder(), 'bench.arrows');
+  const run = await lanescope(['record', '-o', path, ...args]);
+  if (run.status !== 0) throw new Error(run.stderr);
+  const { batches } = await readRecording(path);
+  const samples = batches.flatMap((batch) => batch.samples);
+  const values = samples.reduce((sum, { offsets }) => sum + offsets.filter((value) => !Number.isNaN(value)).length, 0);
+  return { collected: new Collected(batches), samples, bytesPerValue: statSync(path).size / values };
+}
+
+/** Wall and CPU seconds and peak megabytes of a whole command. */
+async function cost(...args) {
+  const began = performance.now();
+  const run = await start(process.execPath, ['--import', PRINT_USAGE, LANESCOPE, ...args, '-o', '/dev/null', '--force'])
+    .finished;
+  if (run.status !== 0) throw new Error(run.stderr);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(run.stderr);
+  return {
+    seconds: (performance.now() - began) / 1000,
+    cpu: (userCPUTime + systemCPUTime) / 1e6,
+    megabytes: (maxRSS * 1024) / 1e6,
+  };
+}
+
+/** Every value differs from the last, which is the most work for each format. */
+function noisyRecording(seconds) {
+  const table = switchTable({ ports: [...Array(PORTS).keys()], interval: 1e6 });
+  const valueOf = ({ field }, window) =>
+    field.kind === 'counter' ? window * 1_000_003 : Math.random() * (field.role === 'rate' ? 6e10 : 1);
+  return writeRecording(playTables([table], seconds, valueOf));
+}
+
+function interfaces(count) {
+  const files = Array.from({ length: count }, (_, index) =>
+    ['rx_bytes', 'tx_bytes', 'rx_errors', 'tx_errors'].map((name) => [
+      `class/net/eth${index}/statistics/${name}`,
+      '1\n',
+    ]),
+  );
+  return ['-s', 'net', '--interface', 'all', '--sysfs', writeTree(Object.fromEntries(files.flat()))];
+}
+
+async function* recordingFigures() {
+  const unit = 'bytes/value';
+  const switches = ['-s', 'h3p', '--scenario', 'steady'];
+  const fast = await record(...switches, '-t', '1', '--duration', '10');
+  const latest = (name, labels) => fast.collected.last(`lanescope_${name}_total`, labels);
+  const series = fast.collected.batches
+    .at(-1)
+    .tables.filter(({ interval }) => interval === 1e6)
+    .flatMap((table) => table.series);
+  yield { name: 'Series recorded at 1 kHz', value: series.length, atLeast: 100 };
+  yield {
+    name: 'Frames and batches dropped, and failed writes',
+    value:
+      latest('source_dropped_frames') +
+      latest('sink_dropped_batches', { sink: 'file' }) +
+      latest('sink_failures', { sink: 'file' }),
+    atMost: 0,
+    note: `${latest('source_reads')} reads; the sampler missed ${latest('source_missed_ticks')} ticks`,
+  };
+  yield { name: 'Size, two switches at 1 ms', value: fast.bytesPerValue, unit, atMost: 12 };
+  const size = async (...args) => (await record(...args, '--duration', '5')).bytesPerValue;
+  yield { name: 'Size, two switches at 10 ms', value: await size(...switches), unit, atMost: 12 };
+  yield { name: 'Size, eight tables of four series at 10 ms', value: await size(...interfaces(8)), unit, atMost: 12 };
+  yield {
+    name: 'Size, two switches at 1 s',
+    value: await size(...switches, '-t', '1s'),
+    unit,
+    note: 'mostly descriptions, in 5 s',
+  };
+}
+
+export default async function* figures() {
+  yield* recordingFigures();
+
+  const [tiny, short, long] = [
+    await noisyRecording(SHORT / 10),
+    await noisyRecording(SHORT),
+    await noisyRecording(SHORT * 10),
+  ];
+  const valuesIn = (seconds) => seconds * 1000 * PORTS * 4;
+  const commands = [
+    { name: 'Report', args: ['report'], files: [short, long], seconds: SHORT * 10, atLeast: 2 },
+    ...['csv', 'parquet', 'perfetto'].map((format) => ({
+      name: `Export to ${format}`,
+      args: ['export', '--format', format],
+      files: [tiny, short],
+      seconds: SHORT,
+    })),
+  ];
+  for (const { name, args, files, seconds, atLeast } of commands) {
+    const [small, large] = [await cost(...args, files[0]), await cost(...args, files[1])];
+    const millions = valuesIn(seconds) / 1e6;
+    const note = `${millions} million values, ${large.cpu.toFixed(1)} s of CPU`;
+    yield { name: `${name}: speed`, value: millions / large.seconds, unit: 'M values/s', atLeast, note };
+    yield { name: `${name}: peak memory`, value: large.megabytes, unit: 'MB', atMost: 200 };
+    yield {
+      name: `${name}: time for ten times the recording`,
+      value: large.seconds / small.seconds,
+      unit: 'x',
+      atMost: 12,
+    };
+  }
+}

@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fromCondaForge } from '../../scripts/peers.js';
+import { sample } from '../support/batches.js';
+import { lanescope } from '../support/cli.js';
+import { ROOT, writeTree } from '../support/files.js';
+import { needPeer } from '../support/peers.js';
+import { BEGAN_DATE, BYTES, playTables, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
+import { tally } from '../support/tally.js';
+
+const DOCUMENTED = /```python\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/recordings.md'), 'utf8'))[1];
+
+/** Prints what `tally` gives, by metric and labels, for `rows`. */
+const PRINT_SUMS = `
+sums = {}
+for row in rows:
+    each = sums.setdefault(row["metric"] + json.dumps(json.loads(row["labels"]), separators=(",", ":")), {"count": 0, "sum": 0})
+    each["count"] += 1
+    each["sum"] += row["value"]
+    each["total"] = str(row["total"] if "total" in row else int(row["value"]) + row["remainder"])
+print(json.dumps(sums))`;
+
+describe('pyarrow', () => {
+  let python, live, path;
+  const run = (script, file) => execFileSync(python, ['-c', script, file], { encoding: 'utf8' }).trimEnd().split('\n');
+
+  before(async function () {
+    this.timeout(600_000);
+    python = needPeer(this, 'pyarrow', fromCondaForge('pyarrow', ['pyarrow'], 'bin/python'));
+    const counts = { rx_bytes: 2n ** 64n - 3n, tx_bytes: 2n ** 53n + 1n, rx_errors: 0, tx_errors: 0 };
+    const sysfs = writeTree(
+      Object.fromEntries(
+        Object.entries(counts).map(([name, count]) => [`class/net/big0/statistics/${name}`, `${count}\n`]),
+      ),
+    );
+    const options = { source: ['h3p', 'net'], scenario: 'lost', interface: 'big0', sysfs };
+    live = await sample(options, ({ events }) => events.some(({ kind }) => kind === 'restored'));
+    path = await writeRecording(live.batches);
+  });
+
+  function assertSameSums(printed) {
+    const [theirs, ours] = [JSON.parse(printed), tally(live.batches)];
+    const all = live.batches.flatMap(({ samples }) => samples.flatMap(({ table }) => table.series));
+    const measured = [...new Set(all)].filter(({ key }) => key in ours);
+    assert.ok(measured.length > 100);
+    for (const { key, field, labels } of measured) {
+      const { count, sum, total } = theirs[field.name + JSON.stringify(labels)];
+      assert.deepEqual([count, sum], [ours[key].count, ours[key].sum], key);
+      if (field.kind === 'counter' && field.unit !== 'seconds') assert.equal(total, ours[key].total, key);
+    }
+    assert.equal(theirs['net_receive_bytes_total{"interface":"big0"}'].total, '18446744073709551613');
+    assert.equal(theirs['net_transmit_bytes_total{"interface":"big0"}'].total, '9007199254740993');
+  }
+
+  it('gets the live sums from a recording, with the lines of the manual', () => {
+    const validate = 'pa.ipc.open_stream(pa.OSFile(sys.argv[1])).read_all().validate(full=True)';
+    const lines = run(`${DOCUMENTED}\n${validate}\nrows = tidy.to_pylist()${PRINT_SUMS}`, path);
+    assertSameSums(lines.at(-1));
+    const port = live.measured(BYTES, { switch: '5100:01:00.0', port: 32 });
+    assert.ok(lines.includes(`{"switch": "5100:01:00.0", "port": "32"} ${port.at(-1).value - port[0].value}.0`));
+  });
+
+  it('gets the live sums from the Parquet export', async () => {
+    assert.equal((await lanescope(['export', path, '--format', 'parquet'])).status, 0);
+    const read =
+      'import json, sys, pyarrow.parquet as pq\nrows = pq.read_table(sys.argv[1]).drop_columns("time").to_pylist()';
+    assertSameSums(run(read + PRINT_SUMS, path.replace('.arrows', '.parquet')).at(-1));
+  });
+
+  it('reads the types and times of a Parquet export with several row groups', async () => {
+    const long = await writeRecording(playTables([switchTable()], 150, steadyValue));
+    await lanescope(['export', long, '--format', 'parquet']);
+    const [groups, types, ...figures] = run(
+      `import sys, pyarrow.compute as pc, pyarrow.parquet as pq
+table = pq.read_table(sys.argv[1])
+print(pq.ParquetFile(sys.argv[1]).num_row_groups)
+print(*(table.schema.field(name).type for name in ("time", "labels", "simulated", "total")), sep="; ")
+print(table.num_rows, pc.max(table["time"]).value / 1e6, pc.all(table["simulated"]), sep="\\n")`,
+      long.replace('.arrows', '.parquet'),
+    );
+    assert.ok(groups > 1);
+    assert.equal(types, 'timestamp[ns, tz=UTC]; string; bool; uint64');
+    assert.deepEqual(
+      [figures[0], Math.round(figures[1]), figures[2]],
+      ['120000', Date.parse(BEGAN_DATE) + 150_000, 'True'],
+    );
+  });
+});

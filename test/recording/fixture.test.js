@@ -1,0 +1,49 @@
+// The fixture was made by the first release, from the simulator's "errors" scenario and a made-up sysfs.
+// Every later release must read it, so it is never made again. The figures are those that its live session gave.
+
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { lanescope } from '../support/cli.js';
+import { FIXTURE, readRecording } from '../support/recordings.js';
+import { tally } from '../support/tally.js';
+
+describe('a recording in format 1', () => {
+  it('is the one that was committed', () => {
+    assert.equal(
+      createHash('sha256').update(readFileSync(FIXTURE)).digest('hex'),
+      'c5d7919844710e3769285c94c171e51fd564ca765741ccbebfdede093ada6fdf',
+    );
+  });
+
+  it('gives its values, events and machine', async () => {
+    const { batches, notice, machine } = await readRecording(FIXTURE);
+    const sums = tally(batches);
+    const all = Object.values(sums);
+    assert.deepEqual([notice, all.length, all.reduce((sum, { count }) => sum + count, 0)], [undefined, 96, 3916]);
+    assert.deepEqual(sums['pcie_switch_port_receive_bytes_total["5100:01:00.0","32"]'], {
+      count: 59,
+      sum: 1710632877729,
+      total: '57166243091',
+    });
+    assert.equal(sums['pcie_switch_observed_seconds_total["5100:01:00.0"]'].sum, 170.56429512500011);
+    assert.equal(sums['net_receive_bytes_total["fake0",null]'].total, '18446744073709551613');
+    assert.equal(sums['net_receive_bytes_total["fake1",null]'].count, 8, 'an interface that came late');
+    assert.deepEqual(
+      batches.flatMap(({ events }) => events.map(({ kind }) => kind)),
+      ['error-burst', 'link-change'],
+    );
+    assert.equal(machine.host, 'example');
+    const { depth, kind, link } = machine.functions.find(({ address }) => address === '0000:01:00.0');
+    assert.deepEqual([depth, kind, link], [1, 'disk', { speed: 16e9, width: 4 }]);
+  });
+
+  it('goes through every command', async () => {
+    const exports = ['csv', 'parquet', 'perfetto'].map((format) => ['export', '--format', format, '-o', '-']);
+    for (const args of [['report', '-o', '-'], ['replay', '--speed', 'max'], ...exports]) {
+      const { status, stdout, stderr } = await lanescope([...args, FIXTURE]);
+      assert.equal(status, 0, stderr);
+      assert.match(stdout, /simulated/i);
+    }
+  });
+});
