@@ -11,10 +11,17 @@ std::istream& operator>>(std::istream& in, Pulse& pulse) { return in >> pulse.pe
 std::istream& operator>>(std::istream& in, Flow& flow) { return in >> flow.rate >> flow.pulse; }
 std::istream& operator>>(std::istream& in, h3p::Link& link) { return in >> link.generation >> link.width; }
 
-void parsePortStatement(const std::string& keyword, std::istream& in, Port& port) {
+// One that is out of range fails the stream.
+size_t readIndex(std::istream& in, size_t count) {
   size_t index = 0;
-  if (keyword == "traffic" && in >> index) in >> port.traffic.at(index).emplace_back();
-  if (keyword == "errors" && in >> index) in >> port.errors.at(index).emplace_back();
+  if (in >> index && index < count) return index;
+  in.setstate(std::ios::failbit);
+  return 0;
+}
+
+void parsePortStatement(const std::string& keyword, std::istream& in, Port& port) {
+  if (keyword == "traffic") in >> port.traffic[readIndex(in, port.traffic.size())].emplace_back();
+  if (keyword == "errors") in >> port.errors[readIndex(in, port.errors.size())].emplace_back();
   if (keyword == "link") {
     Retraining& retraining = port.retrainings.emplace_back();
     in >> retraining.link >> retraining.pulse;
@@ -28,7 +35,8 @@ void parseChipStatement(const std::string& keyword, std::istream& in, Chip& chip
     in >> chip.hung.emplace_back();
   } else if (keyword == "port") {
     Port& port = chip.ports.emplace_back();
-    in >> port.id >> port.link >> port.bus >> port.vendorId >> port.deviceId;
+    port.id = static_cast<int>(readIndex(in, h3p::kPortsPerChip));
+    in >> port.link >> port.bus >> port.vendorId >> port.deviceId;
   } else if (!chip.ports.empty()) {
     parsePortStatement(keyword, in, chip.ports.back());
   }
@@ -65,6 +73,7 @@ std::vector<Chip> parseScript(const std::string& script) {
     } else if (!chips.empty()) {
       parseChipStatement(keyword, in, chips.back());
     }
+    if (in.fail()) return {};
   }
   return chips;
 }

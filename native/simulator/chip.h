@@ -61,6 +61,7 @@ struct Chip {
   std::vector<Port> ports;
 };
 
+// No chips, if a statement is cut short or out of range.
 std::vector<Chip> parseScript(const std::string& script);
 
 }  // namespace lanescope::simulator

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, chownSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { cachedNsys, cacheFolder } from '../../scripts/nsys-locations.js';
@@ -23,19 +23,23 @@ export function publicFolder() {
 /** Hard links where the file system allows. */
 const copy = (paths, to) => execFileSync('sh', ['-c', 'cp -al "$@" 2>/dev/null || cp -af "$@"', 'sh', ...paths, to]);
 
-/** Copies of the package and of nsys that any user can run, since a checkout and its cache may be private. */
-export function publicInstall() {
+/** A copy of nsys, without our plugins, that any user can run. The cache may be private. */
+export function publicNsys() {
   const folder = publicFolder();
-  const root = join(folder, 'lanescope');
-  mkdirSync(root);
+  copy([join(cacheFolder, 'nsight')], folder);
+  const nsys = join(folder, cachedNsys.slice(cacheFolder.length));
+  for (const name of ['lanescope', 'h3_sw_counters']) rmSync(join(dirname(nsys), 'plugins', name), { force: true });
+  return nsys;
+}
+
+/** Likewise a copy of the package, registered with such an nsys. */
+export function publicInstall() {
+  const root = publicFolder();
   copy(
     ['bin', 'build', 'dist', 'node_modules', 'package.json', 'plugin'].map((name) => join(ROOT, name)),
     root,
   );
-  copy([join(cacheFolder, 'nsight')], folder);
-  const nsys = join(folder, cachedNsys.slice(cacheFolder.length));
-  for (const name of ['lanescope', 'h3_sw_counters']) rmSync(join(dirname(nsys), 'plugins', name), { force: true });
-  const lanescope = join(root, 'bin/run.js');
+  const [lanescope, nsys] = [join(root, 'bin/run.js'), publicNsys()];
   execFileSync(process.execPath, [lanescope, 'nsys', 'install', '--nsys', nsys]);
   return { lanescope, nsys };
 }

@@ -1,0 +1,77 @@
+// What goes wrong on a bad day. Each trouble begins, lasts a few seconds and ends. The switches bring their own.
+
+import { once } from 'node:events';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { encodeSubscribe } from '../../dist/src/sources/h3p/share/protocol.js';
+import { startLanescope } from '../support/cli.js';
+
+async function holding(sockets, milliseconds) {
+  for (const socket of sockets) socket.on('error', () => {}).pause();
+  await sleep(milliseconds);
+  for (const socket of sockets) socket.destroy();
+}
+
+export function troublesOf({ serve, machine, collector, runDir, disk }) {
+  async function gpuTrouble(gpu, knob, value) {
+    machine.nvml.set(gpu, { [knob]: value });
+    await sleep(4000);
+    machine.nvml.set(gpu, { [knob]: 0 });
+  }
+
+  async function client(signal) {
+    const args = ['watch', '--json', '-s', 'h3p', '--scenario', 'flaky', '-t', '5', '--run-dir', runDir];
+    const run = startLanescope(args, { stdio: 'ignore' });
+    await sleep(3000);
+    await run.stop(signal);
+  }
+
+  return {
+    async 'process stopped and continued'() {
+      serve.child.kill('SIGSTOP');
+      await sleep(2500);
+      serve.child.kill('SIGCONT');
+    },
+    async 'collector killed and restarted'() {
+      await collector.stop();
+      await sleep(12_000);
+      await collector.start();
+    },
+    'client leaves': () => client('SIGTERM'),
+    'client killed': () => client('SIGKILL'),
+    async 'client stops reading'() {
+      const sockets = readdirSync(runDir)
+        .filter((name) => name.endsWith('.sock'))
+        .map((name) => connect(join(runDir, name)));
+      for (const socket of sockets) socket.write(encodeSubscribe({ tick: 1e6, parts: 15 }));
+      await holding(sockets, 6000);
+    },
+    async 'scrapers stall'() {
+      const sockets = Array.from({ length: 20 }, () => connect(new URL(serve.url).port, '127.0.0.1'));
+      await Promise.all(sockets.map((socket) => once(socket, 'connect')));
+      sockets.forEach((socket, index) =>
+        socket.write(`GET /metrics HTTP/1.1\r\nHost: x\r\n${index % 2 ? '\r\n' : ''}`),
+      );
+      await holding(sockets, 8000);
+    },
+    async 'disk fills'() {
+      try {
+        writeFileSync(join(disk.folder, 'ballast'), Buffer.alloc(disk.bytes));
+      } catch {
+        // It was meant not to fit.
+      }
+      await sleep(4000);
+      rmSync(join(disk.folder, 'ballast'), { force: true });
+    },
+    'GPU falls off the bus': () => gpuTrouble(1, 'status', 15),
+    'GPU hangs': () => gpuTrouble(2, 'hang', 1),
+    async 'device plugged and pulled, XID errors'() {
+      machine.plug();
+      machine.nvml.raiseXids(0, 45, 62);
+      await sleep(7000);
+      machine.unplug();
+    },
+  };
+}
