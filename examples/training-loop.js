@@ -1,5 +1,5 @@
 // Ranges and counters on one timeline:
-//   lanescope profile --simulate --interface lo -- node examples/training-loop.js
+//   lanescope profile --simulate --interface lo --trace=nvtx -- node examples/training-loop.js
 //
 // This only pretends to train. It sleeps through the phases that the simulated switch plays, on the same clock, so the
 // two line up without one causing the other. The bytes that it sends to itself over loopback are real.

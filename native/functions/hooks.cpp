@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <unordered_map>
 
 #include "functions/call_stack.h"
@@ -126,6 +127,11 @@ void endThread(void* thread) {
   auto* created = new Process;
   pthread_key_create(&created->threadKey, endThread);
   process = created;
+  // The viewer does not draw a range that never ends, which main's would be after a call to exit.
+  std::atexit([] {
+    pthread_setspecific(process->threadKey, nullptr);
+    if (!isBusy) endThread(thisThread);
+  });
   const auto unlock = [] { process->catalog.mutex().unlock(); };
   pthread_atfork([] { process->catalog.mutex().lock(); }, unlock, unlock);
 }

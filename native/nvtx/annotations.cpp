@@ -123,7 +123,7 @@ class Annotations : public Napi::Addon<Annotations> {
   Napi::Value addCounter(const Napi::CallbackInfo& info) {
     const CounterRow row(info[1].As<Napi::Object>());
     const std::lock_guard lock(process().mutex);
-    const uint64_t id = process().counters.add(domainOf(info), row.name, {row}, NVTX_SCOPE_CURRENT_SW_PROCESS);
+    const uint64_t id = process().counters.addRow(domainOf(info), row, NVTX_SCOPE_CURRENT_SW_PROCESS);
     return append(info.Env(), counters_, id);
   }
 

@@ -58,26 +58,38 @@ struct CounterRow {
 // Keeps what its registrations point to, which NVTX does not promise to copy.
 class CounterRegistry {
  public:
-  // Returns the counter's id. A sample is a double for each row.
-  uint64_t add(nvtxDomainHandle_t domain, const std::string& name, const std::vector<CounterRow>& rows, uint64_t scope,
-               const nvtxSemanticsHeader_t* clock = nullptr) {
+  // Both return the counter's id. A sample is a double for each row.
+  uint64_t addGroup(nvtxDomainHandle_t domain, const std::string& name, const std::vector<CounterRow>& rows,
+                    uint64_t scope, const nvtxSemanticsHeader_t* clock) {
     std::vector<nvtxPayloadSchemaEntry_t> entries;
     entries.reserve(rows.size());
-    for (const CounterRow& row : rows) entries.push_back(describe(row));
+    for (const CounterRow& row : rows) {
+      entries.push_back({.type = NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, .name = keep(row.name), .semantics = axisOf(row)});
+    }
+    return add(domain, name, registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE), scope, clock);
+  }
+
+  // The viewer shows such a row at once, where it would fold a group.
+  uint64_t addRow(nvtxDomainHandle_t domain, const CounterRow& row, uint64_t scope) {
+    return add(domain, row.name, NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, scope, axisOf(row));
+  }
+
+ private:
+  uint64_t add(nvtxDomainHandle_t domain, const std::string& name, uint64_t schema, uint64_t scope,
+               const nvtxSemanticsHeader_t* semantics) {
     const nvtxCounterAttr_t counter{
         .structSize = sizeof(nvtxCounterAttr_t),
-        .schemaId = registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE),
+        .schemaId = schema,
         .name = keep(name),
         .scopeId = scope,
-        .semantics = clock,
+        .semantics = semantics,
     };
     return nvtxCounterRegister(domain, &counter);
   }
 
- private:
   const char* keep(const std::string& text) { return texts_.emplace_back(text).c_str(); }
 
-  nvtxPayloadSchemaEntry_t describe(const CounterRow& row) {
+  const nvtxSemanticsHeader_t* axisOf(const CounterRow& row) {
     const nvtxSemanticsCounter_t& axis = axes_.emplace_back(nvtxSemanticsCounter_t{
         .header = {sizeof(nvtxSemanticsCounter_t), NVTX_SEMANTIC_ID_COUNTERS_V1, NVTX_COUNTER_SEMANTIC_VERSION,
                    nullptr},
@@ -89,7 +101,7 @@ class CounterRegistry {
         .min = {.f64 = row.min},
         .max = {.f64 = row.max.value_or(0)},
     });
-    return {.type = NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, .name = keep(row.name), .semantics = &axis.header};
+    return &axis.header;
   }
 
   std::deque<std::string> texts_;

@@ -46,7 +46,7 @@ class Timeline : public Napi::Addon<Timeline> {
     rows.reserve(list.Length());
     for (uint32_t i = 0; i < list.Length(); i++) rows.emplace_back(list.Get(i).As<Napi::Object>());
     const uint64_t counter =
-        counters_.add(domain, info[1].As<Napi::String>(), rows, NVTX_SCOPE_CURRENT_VM, &kMonotonic.header);
+        counters_.addGroup(domain, info[1].As<Napi::String>(), rows, NVTX_SCOPE_CURRENT_VM, &kMonotonic.header);
     groups_.push_back({domain, counter, rows.size()});
     return Napi::Number::New(info.Env(), static_cast<double>(groups_.size() - 1));
   }

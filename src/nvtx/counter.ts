@@ -2,8 +2,6 @@ import type { Addon } from './addon.js';
 import { reportWrong, toName, toOptions } from './arguments.js';
 import type { Counter, CounterOptions } from './types.js';
 
-const counters: Counter[] = [];
-
 function toLimit(value: unknown): number | undefined {
   if (value === undefined || Number.isFinite(value)) return value as number | undefined;
   reportWrong("A counter's min and max must be finite numbers", value);
@@ -22,13 +20,11 @@ export function createCounter(addon: Addon, domain: number, name: string, option
   const { unit = '', min, max } = toOptions(options);
   const id = addon.addCounter(domain, { name, unit: toName(unit), min: toLimit(min), max: toLimit(max) });
   let current: number | undefined;
-  const counter: Counter = {
+  return {
     set(value) {
       if (current !== undefined) addon.sample(domain, id, current);
       current = toSample(value);
       if (!Number.isNaN(current)) addon.sample(domain, id, current);
     },
   };
-  if (counters.push(counter) === 1) process.on('exit', () => counters.forEach(({ set }) => set(undefined)));
-  return counter;
 }

@@ -123,7 +123,7 @@ for (const [cc, cxx] of [
 }
 
 describe('function ranges at their limits, under nsys', () => {
-  it('takes deep recursion, a huge name, and a file that is deleted while it runs', async function () {
+  it('takes deep recursion, a huge name, a call to exit, and a file that is deleted while it runs', async function () {
     needNsys(this);
     const { folder } = build('g++ "$P/limits.cpp" $(lanescope cflags); cp a.out doomed');
     const [events, deleted] = await trace(folder, ['./a.out', 'sh -c "exec 3<doomed; rm doomed; exec /dev/fd/3"']);
@@ -131,6 +131,7 @@ describe('function ranges at their limits, under nsys', () => {
     assert.equal(levels.length, 5000);
     assert.ok(levels.slice(1).every(({ end }, index) => end <= levels[index].end));
     assert.match(events.at(-1).name, /^void take<Pair<Pair<.{3980}$/);
+    assert.ok(events.at(-1).end < events[0].end && events[0].end < deleted[0].start);
     assert.equal(deleted.length, events.length);
     assert.ok(deleted.every(({ name }) => /^3\+0x[\da-f]+$/.test(name)));
   });

@@ -102,6 +102,10 @@ describe('lanescope/nvtx under nsys', () => {
     assert.ok(report.groups[0].times.at(-1) * 1e9 > inDomain('shared').at(-1).start);
   });
 
+  it('ends the ranges that are open when the program exits', () => {
+    assert.deepEqual(outline(inDomain('exit')), ['never ended', '  exits', 'exited']);
+  });
+
   it('survives misuse, keeps ranges paired, and says each problem once', async () => {
     const run = await startProfile(undefined, program('misuse.js')).finished;
     assert.match(run.stdout, /survived/, run.stderr);
@@ -132,15 +136,15 @@ describe('lanescope/nvtx under nsys', () => {
     const withRow = (name) => timeline.groups.find(({ rows }) => name in rows);
     assert.equal(new Set(withRow('pretend loss').rows['pretend loss']).size, 6);
     const phases = timeline.ranges.filter(({ text }) => text === 'all-reduce');
-    const bytesInPhases = (group) =>
+    const megabytesInPhases = (group) =>
       group
         .windows('Transmit')
         .filter((window) => phases.some(({ start, end }) => window.end > start && window.start < end))
         .reduce((sum, { start, end, value }) => sum + value * (end - start), 0);
     // The phases take 30% of the time, so chance would give about that share.
     const port = withRow('Transmit utilization');
-    assert.ok(bytesInPhases(port) > 0.6 * port.area('Transmit'));
+    assert.ok(megabytesInPhases(port) > 0.6 * port.area('Transmit'));
     const loopback = timeline.groups.find((group) => group !== port && 'Transmit' in group.rows);
-    assert.ok(bytesInPhases(loopback) > 0.8 * 72e6);
+    assert.ok(megabytesInPhases(loopback) > 0.8 * 72);
   });
 });

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 template <typename A, typename B>
 struct Pair {};
 
@@ -12,7 +14,9 @@ struct Huge<0> {
 };
 
 template <typename Type>
-void take() {}
+void take() {
+  std::exit(0);
+}
 
 void descend(int levels) {
   if (levels > 1) descend(levels - 1);

@@ -72,3 +72,8 @@ for (const name of ['one', 'two']) {
 }
 nvtx.domain('shared').mark('main', { category: 'common' });
 console.log(`seen=${JSON.stringify(seen)}`);
+
+const ending = nvtx.domain('exit');
+process.on('exit', () => ending.mark('exited'));
+ending.start('never ended');
+ending.range('exits', () => process.exit());
