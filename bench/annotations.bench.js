@@ -7,7 +7,7 @@ import { nvtxHeaders } from '../test/support/annotations.js';
 import { startProfile } from '../test/support/nsys.js';
 import { median } from './process-usage.js';
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const env = { S: join(import.meta.dirname, 'annotations'), NODE: process.execPath };
 
 const alone = ([program, ...args], options) => start(program, args, options);

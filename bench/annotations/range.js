@@ -17,6 +17,7 @@ function run(count) {
 for (const work of [() => 1, () => 'a', () => ({}), () => [], Math.random]) {
   for (let i = 0; i < 1000; i++) range('warm-up', work);
 }
+run(20_000); // so that the compiler's own work is not counted
 const before = process.cpuUsage();
 const sum = run(calls);
 const { user, system } = process.cpuUsage(before);

@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <unordered_map>
+#include <utility>
 
 #include "functions/call_stack.h"
 #include "functions/catalog.h"
@@ -101,16 +101,25 @@ class Busy {
   int errno_ = errno;
 };
 
-void endThread(void* thread) {
+void endThread(void* /*thread*/) {
+  if (isBusy) return;
   const Busy busy;
-  thisThread = nullptr;
-  delete static_cast<Thread*>(thread);
+  delete std::exchange(thisThread, nullptr);
+}
+
+void beginThread() {
+  // A call to exit must end main's range, which the viewer would not draw otherwise. nsys may close its report before
+  // our atexit handler would run, but not before this destructor. The key is for the calls that come after it.
+  thread_local const struct Ending {
+    ~Ending() { endThread(nullptr); }
+  } ending;
+  pthread_setspecific(process->threadKey, thisThread = new Thread);
 }
 
 [[gnu::noinline]] void enter(void* function, void* returnsTo, const Frame* frame, void* hookSite) {
   if (isBusy) return;
   const Busy busy;
-  if (!thisThread) pthread_setspecific(process->threadKey, thisThread = new Thread);
+  if (!thisThread) beginThread();
   thisThread->enter(function, returnsTo, frame, hookSite);
 }
 
@@ -127,11 +136,6 @@ void endThread(void* thread) {
   auto* created = new Process;
   pthread_key_create(&created->threadKey, endThread);
   process = created;
-  // The viewer does not draw a range that never ends, which main's would be after a call to exit.
-  std::atexit([] {
-    pthread_setspecific(process->threadKey, nullptr);
-    if (!isBusy) endThread(thisThread);
-  });
   const auto unlock = [] { process->catalog.mutex().unlock(); };
   pthread_atfork([] { process->catalog.mutex().lock(); }, unlock, unlock);
 }

@@ -89,6 +89,7 @@ class Annotations : public Napi::Addon<Annotations> {
       event.messageType = NVTX_MESSAGE_TYPE_ASCII;
       event.message.ascii = text_.c_str();
     }
+    if (info.Length() == 2) return event;
     if (info[2].IsNumber()) {
       event.colorType = NVTX_COLOR_ARGB;
       event.color = integer(info[2]);

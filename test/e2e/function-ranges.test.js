@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { build } from '../functions/support.js';
 import { eventsOf, outline } from '../support/annotations.js';
 import { onPath } from '../../scripts/nsys-locations.js';
-import { needNsys, profile } from '../support/nsys.js';
+import { start } from '../support/cli.js';
+import { needNsys, profile, readReport } from '../support/nsys.js';
 import { needPeer } from '../support/peers.js';
 
 const lines = (text) => text.trim().split('\n');
@@ -123,17 +124,29 @@ for (const [cc, cxx] of [
 }
 
 describe('function ranges at their limits, under nsys', () => {
-  it('takes deep recursion, a huge name, a call to exit, and a file that is deleted while it runs', async function () {
+  it('takes deep recursion, a huge name, and a file that is deleted while it runs', async function () {
     needNsys(this);
     const { folder } = build('g++ "$P/limits.cpp" $(lanescope cflags); cp a.out doomed');
-    const [events, deleted] = await trace(folder, ['./a.out', 'sh -c "exec 3<doomed; rm doomed; exec /dev/fd/3"']);
+    const commands = ['./a.out', 'sh -c "exec 3<doomed; rm doomed; exec /dev/fd/3"'];
+    const [events, deleted] = await trace(folder, commands);
     const levels = events.filter(({ name }) => name === 'descend(int)');
     assert.equal(levels.length, 5000);
     assert.ok(levels.slice(1).every(({ end }, index) => end <= levels[index].end));
     assert.match(events.at(-1).name, /^void take<Pair<Pair<.{3980}$/);
-    assert.ok(events.at(-1).end < events[0].end && events[0].end < deleted[0].start);
     assert.equal(deleted.length, events.length);
     assert.ok(deleted.every(({ name }) => /^3\+0x[\da-f]+$/.test(name)));
+  });
+
+  // With the APIs that it traces by default, nsys stops recording earlier in an exit than with NVTX alone.
+  it('ends the ranges that are open at a call to exit', async function () {
+    const nsys = needNsys(this);
+    const { folder, program } = build('g++ "$P/limits.cpp" $(lanescope cflags)');
+    const path = join(folder, 'r.nsys-rep');
+    const options = { env: { LANESCOPE_FUNCTIONS_EXCLUDE: 'descend' } };
+    await start(nsys, ['profile', '--sample=none', '--cpuctxsw=none', `--output=${path}`, program], options).finished;
+    const [main, exiting] = eventsOf(readReport(path));
+    assert.equal(main.name, 'main');
+    assert.ok(main.start < exiting.start && exiting.start < exiting.end && exiting.end < main.end);
   });
 });
 
