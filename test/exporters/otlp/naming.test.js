@@ -1,15 +1,13 @@
 import assert from 'node:assert/strict';
 import { CONVENTIONS } from '../../../dist/exporters/otlp/conventions.js';
 import { identify } from '../../../dist/exporters/otlp/naming.js';
-import { GPU_FIELDS, PCIE_TRAFFIC } from '../../../dist/src/sources/gpu/fields.js';
-import { listTrafficFields } from '../../../dist/src/sources/traffic.js';
 import { allFields } from '../../support/deploy.js';
 
 describe('OTLP names', () => {
   let fields;
   const named = (name, labels = {}) => identify({ series: { field: fields.get(name), labels }, simulated: false });
   before(async () => {
-    const all = [...(await allFields()), ...Object.values(GPU_FIELDS), ...listTrafficFields(PCIE_TRAFFIC)];
+    const all = await allFields();
     fields = new Map(all.filter(({ role }) => role !== 'rate').map((field) => [field.name, field]));
   });
 
