@@ -1,19 +1,23 @@
 // `serve` over stand-in GPUs. Their calls cost almost nothing, so this is Lanescope's own share, without a driver's.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from '../test/support/cli.js';
 import { StandInNvml } from '../test/support/nvml.js';
 import { startServe } from '../test/support/serve.js';
-import { corePercent, median, megabytes } from './process-usage.js';
+import { corePercent, megabytes } from './process-usage.js';
 
 const GPUS = 8;
 const CHURN = 250;
+/** Resident memory rises and falls with garbage, so on a signal this prints what a collection leaves. */
+const HEAP_PROBE = `process.on('SIGUSR2', () => { gc(); console.log(process.memoryUsage().heapUsed / 1e6); })`;
 
 /**
  * @param {StandInNvml} nvml
  * @param {number} processes on each GPU
  */
 async function serveGpus(nvml, processes) {
-  const serve = await startServe(['--source=nvidia', `--nvml-library=${nvml.library}`]);
+  const env = { NODE_OPTIONS: `--expose-gc --import=data:text/javascript,${encodeURIComponent(HEAP_PROBE)}` };
+  const serve = await startServe(['--source=nvidia', `--nvml-library=${nvml.library}`], { env });
   await serve.scrapeUntil((scrape) => scrape.all('gpu_process_memory_bytes').length === GPUS * processes);
   return serve;
 }
@@ -40,25 +44,35 @@ async function* churning() {
   const serve = await serveGpus(nvml, CHURN);
   const pids = () =>
     Array.from({ length: GPUS }, (_, gpu) => nvml.get(gpu, 'firstPid')).reduce((sum, pid) => sum + pid);
-  /** @param {number} processes @returns {Promise<number[]>} its memory each second, until that many have come and gone */
-  const watch = async (processes) => {
-    const sizes = [];
-    for (const first = pids(); pids() - first < processes; await sleep(1000)) {
-      if (sizes.length % 5 === 0) await serve.scrape();
-      sizes.push(megabytes(serve.child.pid));
+  /**
+   * @param {number} processes
+   * @returns {Promise<{heap: number, peak: number}>} megabytes, once that many more have come and gone
+   */
+  const after = async (processes) => {
+    for (let first = pids(), second = 0; pids() - first < processes; second++, await sleep(1000)) {
+      if (second % 5 === 0) await serve.scrape();
     }
-    return sizes;
+    const answered = serve.stdout.length;
+    serve.child.kill('SIGUSR2');
+    return {
+      heap: await eventually(() => parseFloat(serve.stdout.slice(answered))),
+      peak: megabytes(serve.child.pid, 'VmHWM'),
+    };
   };
-  const before = median((await watch(50_000)).slice(-10));
-  const after = median((await watch(100_000)).slice(-10));
-  const note = `${before.toFixed(0)} MB, then ${after.toFixed(0)} MB; 2,000 a second, after 50,000 to warm up`;
-  yield {
-    name: 'Memory after 100,000 processes have come and gone, to before',
-    value: after / before,
-    unit: 'x',
-    atMost: 1.05,
-    note,
-  };
+  const [warm, churned] = [await after(60_000), await after(100_000)];
+  for (const [key, name] of [
+    ['heap', 'Heap in use'],
+    ['peak', 'Peak memory'],
+  ]) {
+    const note = `${warm[key].toFixed(0)} MB, then ${churned[key].toFixed(0)} MB, at 2,000 processes a second`;
+    yield {
+      name: `${name} after 100,000 more processes, to before`,
+      value: churned[key] / warm[key],
+      unit: 'x',
+      atMost: 1.1,
+      note,
+    };
+  }
   await serve.stop();
 }
 

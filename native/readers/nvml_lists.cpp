@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint32_t kFirstCapacity = 256;
 constexpr uint32_t kMostEntries = 1 << 16;
-constexpr uint32_t kEventWaitMs = 100;  // also the longest that it delays closing or exit
+constexpr uint32_t kEventWaitMs = 250;  // also the longest that it delays closing or exit
 
 // Calls `fill(count, entries)` with more room until the list fits: it can grow between calls.
 template <typename Entry, typename Fill>

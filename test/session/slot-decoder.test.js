@@ -32,6 +32,42 @@ function decode(ticks, { interval = 10 * MS, ...shape } = {}) {
 }
 
 describe('SlotDecoder', () => {
+  // It laps in 25.6 ms.
+  const narrow = { bits: 8, fastest: 10_000, lapses: series('lapses', 'counter') };
+
+  it('adds up the time in which a narrow counter may have gone round unseen', () => {
+    const { of } = decode(
+      [
+        [0, 200],
+        [1, 10],
+        [4, 20],
+        [5, 30],
+      ],
+      narrow,
+    );
+    assert.deepEqual(
+      [of('bytes'), of('lapses')],
+      [
+        [0, 66, 66, 76],
+        [0, 0, 0.03, 0.03],
+      ],
+    );
+  });
+
+  it('follows a counter that turns out wider than planned, through a long gap and a reset', () => {
+    const { of } = decode(
+      [
+        [0, 200],
+        [1, 260],
+        [9, 1000],
+        [10, 990],
+        [11, 995],
+      ],
+      narrow,
+    );
+    assert.deepEqual([of('bytes'), of('lapses')[2]], [[0, 60, 800, 800, 805], 0]);
+  });
+
   it('has no rate until there are two readings', () => {
     const { of } = decode([
       [0, 500],

@@ -1,5 +1,7 @@
 // Compiles only if our declarations of NVML's interface agree with the real nvml.h.
 
+// NOLINTBEGIN(misc-redundant-expression, bugprone-sizeof-expression): equal sides are the point
+
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 
@@ -142,3 +144,5 @@ SAME_FUNCTION(allocateSample, nvmlGpmSampleAlloc);
 SAME_FUNCTION(freeSample, nvmlGpmSampleFree);
 SAME_FUNCTION(sampleInstance, nvmlGpmMigSampleGet);
 SAME_FUNCTION(gpmMetrics, nvmlGpmMetricsGet);
+
+// NOLINTEND(misc-redundant-expression, bugprone-sizeof-expression)

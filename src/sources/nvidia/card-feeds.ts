@@ -14,7 +14,7 @@ import { cardSeries, tableOf } from '../gpu/card.js';
 import { GPU_FIELDS } from '../gpu/fields.js';
 import { ask, rowsOf } from './answers.js';
 import type { Pace, Quantity } from './quantities.js';
-import type { Gpu } from './scan.js';
+import type { Gpu } from './probe.js';
 import { problemOf } from './status.js';
 
 export interface FeedContext {
@@ -27,8 +27,8 @@ export interface FeedContext {
 }
 
 const SHORTEST_INTERVALS: Record<Pace, number> = { fast: 0, medium: 100 * MILLISECOND, slow: SECOND, estimate: SECOND };
-/** So that a tick can be well over a period late before a wrap goes unseen. */
-const READS_PER_LAP = 2.5;
+/** So that a tick can be a whole period late before a wrap goes unseen. */
+const READS_PER_LAP = 2;
 const BLANK_COUNT = 0xffffffff;
 
 /** The running sums, each with the range of the reading that it adds up. */

@@ -1,7 +1,7 @@
+import { wants } from '../../options/options.js';
 import type { NativeFeed } from '../../session/native-feed.js';
 import { PolledFeed } from '../../session/polled-feed.js';
 import type { Track } from '../../session/track.js';
-import { wants } from '../../options/options.js';
 import { now, SECOND } from '../../support/time.js';
 import { infoOf } from '../gpu/card.js';
 import { GPU_FIELDS } from '../gpu/fields.js';
@@ -9,7 +9,8 @@ import { ask } from './answers.js';
 import { type FeedContext, startCard } from './card-feeds.js';
 import { closeLibrary } from './library.js';
 import { ProcessPolls } from './process-polls.js';
-import { type Gpu, noticesOf, type Scan, type Unusable } from './scan.js';
+import { type Gpu, noticesOf } from './probe.js';
+import type { Scan, Unusable } from './scan.js';
 import { problemOf, STATUS } from './status.js';
 import { XidLog } from './xid-log.js';
 
@@ -82,7 +83,10 @@ export class Connection {
     const { outlet, notice } = this.context;
     const { simulated } = this.scan.library;
     const title = `${simulated ? 'Simulated ' : ''}GPU ${index}`;
-    if (isDenied) return notice(`${title} is left out: ${reason}`);
+    if (isDenied) {
+      notice(`${title} is left out: ${reason}`);
+      return;
+    }
     const track = outlet.track({ device, title, simulated, interval: SECOND, series: [] });
     track.fail(now(), reason);
     this.deadTracks.push(track);

@@ -2,7 +2,10 @@ import type { Source } from '../../session/source.js';
 import { GPU_FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../gpu/fields.js';
 import { PROCESS_FIELDS } from '../gpu/process-fields.js';
 import { listTrafficFields } from '../traffic.js';
-import { openLibrary } from './library.js';
+import { closeLibrary, openLibrary } from './library.js';
+
+/** A command that only checks its sources must not hold the driver for as long as it runs. */
+const KEPT_UNUSED_MS = 2000;
 
 const nvidia: Source = {
   fields: [
@@ -16,7 +19,14 @@ const nvidia: Source = {
     const library = await openLibrary(options);
     const [{ scan }, { NvidiaFeed }] = await Promise.all([import('./scan.js'), import('./nvidia-feed.js')]);
     const found = await scan(library, options);
-    return { missing: found.missing, start: (outlet) => [new NvidiaFeed(found, options, outlet)] };
+    const unused = setTimeout(() => void closeLibrary(library), KEPT_UNUSED_MS).unref();
+    return {
+      missing: found.missing,
+      start(outlet) {
+        clearTimeout(unused);
+        return [new NvidiaFeed(found, options, outlet)];
+      },
+    };
   },
 };
 export default nvidia;

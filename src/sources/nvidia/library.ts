@@ -34,7 +34,7 @@ function explainStatus(status: number, path: string): Failure {
 
 /** Lets go of the driver. A call that is stuck puts that off, but does not hold up the caller. */
 export async function closeLibrary({ library }: OpenNvml): Promise<void> {
-  await within(300 * MILLISECOND, addon().nvmlClose(library), undefined);
+  await within(400 * MILLISECOND, addon().nvmlClose(library), undefined);
 }
 
 /** Starts NVML. Throws unless it lists a GPU. */

@@ -80,15 +80,16 @@ export class ProcessLedger {
   private async admit(usages: ReadonlyMap<number, Usage>, time: number): Promise<void> {
     const { entries, plan } = this;
     // A pid that comes back after it had finished is another process.
-    const newcomers = [...usages].filter(([pid]) => !entries.get(pid)?.sums.running);
-    for (const [pid] of newcomers) entries.delete(pid);
+    const newcomers = [...usages.keys()].filter((pid) => !entries.get(pid)?.sums.running);
+    for (const pid of newcomers) entries.delete(pid);
     for (const [pid, { lastSeen }] of entries) {
       const isCrowded = entries.size + newcomers.length > plan.mostProcesses;
       if (!usages.has(pid) && (isCrowded || time - lastSeen >= this.afterlife)) entries.delete(pid);
     }
 
-    newcomers.sort(([, a], [, b]) => (b.memory || 0) - (a.memory || 0));
-    const pids = newcomers.slice(0, plan.mostProcesses - entries.size).map(([pid]) => pid);
+    if (newcomers.length === 0) return;
+    newcomers.sort((a, b) => (usages.get(b)?.memory || 0) - (usages.get(a)?.memory || 0));
+    const pids = newcomers.slice(0, plan.mostProcesses - entries.size);
     (await plan.labelsOf(pids)).forEach((who, index) => {
       const labels = { ...plan.labels, ...who };
       const subject = ['Process', who.pid, who.process, plan.suffix].filter(Boolean).join(' ');

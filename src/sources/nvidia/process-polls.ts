@@ -3,18 +3,18 @@
 import type { Field } from '../../model/field.js';
 import { defineSeries, type Series } from '../../model/table.js';
 import { addon, detached } from '../../native/addon.js';
-import type { NvmlRows } from '../../native/nvml.js';
+import type { NvmlProcesses, NvmlRows } from '../../native/nvml.js';
 import { wants } from '../../options/options.js';
 import type { Poll } from '../../session/polled-feed.js';
 import { now } from '../../support/time.js';
 import { cardSeries, tableOf } from '../gpu/card.js';
 import { GPU_FIELDS } from '../gpu/fields.js';
 import { PROCESS_FIELDS, type ProcessScope } from '../gpu/process-fields.js';
-import { rowsOf } from './answers.js';
 import { type FeedContext, intervalOf, weightOf } from './card-feeds.js';
 import { ProcessNames } from './process-identity.js';
 import { ProcessLedger, type Usage } from './process-ledger.js';
-import type { Gpu, Scan } from './scan.js';
+import type { Gpu } from './probe.js';
+import type { Scan } from './scan.js';
 import { isRefusal, problemOf, STATUS } from './status.js';
 
 const MOST_PER_CARD = 256;
@@ -23,29 +23,31 @@ const UNKNOWN = { memory: NaN, utilization: NaN, memoryActivity: NaN };
 
 type Lists = Record<(typeof ACROSS_CARDS)[number], ReadonlyMap<number, Usage>>;
 
-/** Under MIG a process is listed once for each instance that it uses. */
-function memoryByPid({ numbers }: NvmlRows): Map<number, number> {
-  const memory = new Map<number, number>();
-  for (let at = 0; at < numbers.length; at += 2)
-    memory.set(numbers[at], (memory.get(numbers[at]) ?? 0) + numbers[at + 1]);
-  return memory;
+/** The mean of a column of percentages for each pid, as a ratio. NaN if one of them is impossible. */
+function sharesOf({ numbers }: NvmlRows, column: number): Map<number, number> {
+  const [shares, counts] = [new Map<number, number>(), new Map<number, number>()];
+  for (let at = 0; at < numbers.length; at += 3) {
+    const pid = numbers[at];
+    const share = numbers[at + column] <= 100 ? numbers[at + column] / 100 : NaN;
+    const count = counts.get(pid) ?? 0;
+    shares.set(pid, ((shares.get(pid) ?? 0) * count + share) / (count + 1));
+    counts.set(pid, count + 1);
+  }
+  return shares;
 }
 
-function listsOf(gpu: Gpu, compute: NvmlRows, graphics: NvmlRows, activity: NvmlRows): Lists {
-  const samples = new Map<number, Float64Array[]>();
-  for (const row of rowsOf(activity.numbers, 3)) samples.set(row[0], [...(samples.get(row[0]) ?? []), row]);
-  const share = (pid: number, column: number): number => {
-    const percents = samples.get(pid)?.map((row) => row[column]) ?? [0];
-    if (activity.status !== STATUS.success || percents.some((percent) => percent > 100)) return NaN;
-    return percents.reduce((sum, percent) => sum + percent) / percents.length / 100;
-  };
-  const usagesOf = (list: NvmlRows): Map<number, Usage> => {
+function listsOf(gpu: Gpu, { compute, graphics, activity }: NvmlProcesses): Lists {
+  const [busy, memoryBusy] = [sharesOf(activity, 1), sharesOf(activity, 2)];
+  const idle = activity.status === STATUS.success ? 0 : NaN;
+  const usagesOf = ({ numbers }: NvmlRows): Map<number, Usage> => {
     const usages = new Map<number, Usage>();
-    for (const [pid, memory] of memoryByPid(list)) {
+    for (let at = 0; at < numbers.length; at += 2) {
+      const pid = numbers[at];
       usages.set(pid, {
-        memory,
-        utilization: share(pid, 1),
-        memoryActivity: share(pid, 2),
+        // Under MIG a process is listed once for each instance that it uses.
+        memory: (usages.get(pid)?.memory ?? 0) + numbers[at + 1],
+        utilization: busy.get(pid) ?? idle,
+        memoryActivity: memoryBusy.get(pid) ?? idle,
         cards: 1,
         cardMask: 2 ** gpu.index,
       });
@@ -54,7 +56,7 @@ function listsOf(gpu: Gpu, compute: NvmlRows, graphics: NvmlRows, activity: Nvml
   };
   const lists = { compute: usagesOf(compute), graphics: usagesOf(graphics) };
   // Both lists give the whole memory of a process that is in both.
-  return { ...lists, all: new Map([...lists.graphics, ...lists.compute]) };
+  return { ...lists, all: lists.graphics.size === 0 ? lists.compute : new Map([...lists.graphics, ...lists.compute]) };
 }
 
 export class ProcessPolls {
@@ -75,13 +77,14 @@ export class ProcessPolls {
     const count = cardSeries(gpu, GPU_FIELDS.processes, 'GPU', 'Processes');
     const ledger = this.ledgerOf('card', [gpu]);
     const read: Poll['read'] = async () => {
-      const { compute, graphics, activity } = await detached(addon().nvmlProcesses(gpu.handle));
+      const answer = await detached(addon().nvmlProcesses(gpu.handle));
+      const { compute, graphics } = answer;
       const values = new Map<Series, number>([[count, NaN]]);
       // Half a list would look like processes that have ended.
       const problem = problemOf([compute.status]) ?? problemOf([graphics.status]);
       if (problem !== undefined || isRefusal(compute.status)) return [{ ...table, info, values, problem }];
 
-      const [lists, time] = [listsOf(gpu, compute, graphics, activity), now()];
+      const [lists, time] = [listsOf(gpu, answer), now()];
       const seconds = weightOf(time - (this.latest.get(gpu)?.time ?? NaN), this.interval);
       this.latest.set(gpu, { lists, time });
       await ledger.record(lists.all, time, seconds, values.set(count, lists.all.size));

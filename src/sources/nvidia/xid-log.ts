@@ -7,7 +7,7 @@ import { MICROSECOND, now, SECOND } from '../../support/time.js';
 import { type Card, cardSeries, tableOf } from '../gpu/card.js';
 import { GPU_FIELDS } from '../gpu/fields.js';
 import type { FeedContext } from './card-feeds.js';
-import type { Gpu } from './scan.js';
+import type { Gpu } from './probe.js';
 import { isRefusal, reasonOf, STATUS } from './status.js';
 
 /** NVML's own code for an XID that it does not know. */
@@ -35,13 +35,14 @@ export class XidLog {
 
   /** Counts errors until `stop`. The wait does not keep the process alive. */
   async listen({ handle }: Gpu, stop: AbortSignal): Promise<void> {
-    for (;;) {
+    while (!stop.aborted) {
       const { status, numbers } = await addon().nvmlNextXid(handle);
+      if (isRefusal(status)) {
+        this.context.notice(`${tableOf(this.card).title} reports no XID errors: ${reasonOf(status)}`);
+        return;
+      }
       if (status === STATUS.success) this.count(Math.min(numbers[0], UNKNOWN_XID));
-      else if (isRefusal(status))
-        return this.context.notice(`${tableOf(this.card).title} reports no XID errors: ${reasonOf(status)}`);
       else await sleep(1000, undefined, { ref: false });
-      if (stop.aborted) return;
     }
   }
 

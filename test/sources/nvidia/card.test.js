@@ -4,7 +4,7 @@ import nvidia from '../../../dist/src/sources/nvidia/index.js';
 import { Absent, Failure } from '../../../dist/src/support/errors.js';
 import { builtPath } from '../../../dist/src/native/load.js';
 import { amdCard } from '../../support/amd.js';
-import { assertNear } from '../../support/cli.js';
+import { assertNear, eventually } from '../../support/cli.js';
 import { act, assertValues, current, hasAll, inTurn, isUp, messagesOf, sampleNvidia } from '../../support/gpu.js';
 import { needNvml, StandInNvml } from '../../support/nvml.js';
 
@@ -139,6 +139,21 @@ describe('nvidia: a card, against a stand-in NVML', () => {
     const { missing } = await discover(nvml.library);
     assert.match(missing.get('gpu_fan_speed_ratio'), /does not offer it/);
     assert.equal(missing.get('gpu_temperature_celsius'), undefined);
+  });
+
+  it('takes a temperature of 0 for a sensor that is not fitted', async () => {
+    const collected = await sampleNvidia(
+      new StandInNvml({ memoryTemperature: 0 }),
+      hasAll([['gpu_temperature_celsius']]),
+    );
+    assert.equal(current(collected, 'gpu_temperature_celsius').length, 1);
+  });
+
+  it('lets go of the driver after a discovery that starts nothing', async () => {
+    const nvml = new StandInNvml();
+    await discover(nvml.library);
+    assert.equal(nvml.get(0, 'held'), 1);
+    await eventually(() => nvml.get(0, 'held') === 0);
   });
 
   it('drops and counts readings that turn impossible, one value at a time', async () => {
