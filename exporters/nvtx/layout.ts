@@ -19,13 +19,14 @@ export type Layout = (series: Series, table: Table, tables: readonly Table[]) =>
 
 export const PERCENT = { unit: '%', scale: 100, max: 100 };
 
+/** The viewer puts its own prefix before a unit, so 1,750 MHz would read "1.75 kMHz". */
 const AXES: Record<Unit, Pick<Row, 'unit' | 'scale' | 'max'>> = {
-  bytes: { unit: 'MiB', scale: 2 ** -20 },
+  bytes: { unit: 'B', scale: 1 },
   'bytes/s': { unit: 'MB/s', scale: 1e-6 },
   'byte-seconds': { unit: 'MiB s', scale: 2 ** -20 },
   celsius: { unit: '°C', scale: 1 },
   count: { unit: '', scale: 1 },
-  hertz: { unit: 'MHz', scale: 1e-6 },
+  hertz: { unit: 'Hz', scale: 1 },
   joules: { unit: 'J', scale: 1 },
   lanes: { unit: 'lanes', scale: 1 },
   ratio: PERCENT,

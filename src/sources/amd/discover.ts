@@ -78,7 +78,7 @@ export async function discover(addresses: readonly string[], options: Options): 
   const cards = await Promise.all(addresses.map((address, index) => describe(address, index, names, options)));
   const missing = new Map<string, string>();
   const reason = cards.every(({ noTable }) => noTable) ? cards[0].noTable : undefined;
-  if (reason !== undefined) for (const { name } of TABLE_FIELDS) missing.set(name, reason);
+  if (reason !== undefined) for (const { name } of TABLE_FIELDS) missing.set(name, `AMD GPU: ${reason}.`);
   for (const [pace, fields, why] of [
     ['ras', [GPU_FIELDS.ecc, GPU_FIELDS.blockEcc], 'it has no RAS counts'],
     [
@@ -88,7 +88,7 @@ export async function discover(addresses: readonly string[], options: Options): 
     ],
   ] as const) {
     if (!cards.some(({ probes }) => probes.some((probe) => probe.pace === pace)))
-      for (const { name } of fields) missing.set(name, why);
+      for (const { name } of fields) missing.set(name, `AMD GPU: ${why}.`);
   }
   return { missing, start: (outlet) => cards.flatMap((card) => start(card, options, outlet)) };
 }

@@ -124,8 +124,8 @@ export async function probesOf(card: Card, folder: string): Promise<Probe[]> {
     ),
     fast(FIELDS.memoryCapacity, 'Memory capacity', fromFile('mem_info_vram_total')),
     fast(FIELDS.power, 'Power', either([`${hwmon}/power1_average`, `${hwmon}/power1_input`], 1e-6, 'power')),
-    fast(FIELDS.clock, 'Clock graphics', either(labelled('sclk'), 1, 'graphicsClock'), { clock: 'graphics' }),
-    fast(FIELDS.clock, 'Clock memory', either(labelled('mclk'), 1, 'memoryClock'), { clock: 'memory' }),
+    fast(FIELDS.clock, 'Graphics clock', either(labelled('sclk'), 1, 'graphicsClock'), { clock: 'graphics' }),
+    fast(FIELDS.clock, 'Memory clock', either(labelled('mclk'), 1, 'memoryClock'), { clock: 'memory' }),
     ...xgmiProbes(card),
 
     ...SENSORS.map(({ sensor, label, metric }) =>

@@ -71,7 +71,7 @@ function asNarrowCounter(card: Card, quantity: Quantity, generation: number): Qu
 /** The reasons for the missing fields of processes and MIG instances. */
 async function missingLists(handle: Handle<'gpu'>, isMig: boolean, options: Options): Promise<Map<Field, string>> {
   const { processes, instanceUtilization } = GPU_FIELDS;
-  const missing = new Map<Field, string>();
+  const missing = new Map([GPU_FIELDS.xids, GPU_FIELDS.lastXid].map((field) => [field, 'no XID error has come yet']));
   if (wants(options, processes)) {
     const { compute, activity } = await detached(addon().nvmlProcesses(handle));
     if (isRefusal(compute.status)) missing.set(processes, reasonOf(compute.status));

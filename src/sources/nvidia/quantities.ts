@@ -95,7 +95,9 @@ export function quantitiesOf(card: Card): Quantity[] {
     fast(FIELDS.memoryCapacity, 'Memory capacity', ['memory', 0, 2]),
     fast(FIELDS.power, 'Power', ['power'], 1e-3),
 
-    ...CLOCKS.map((clock, which) => medium(FIELDS.clock, `Clock ${clock}`, ['clock', which], 1e6, { clock })),
+    ...CLOCKS.map((clock, which) =>
+      medium(FIELDS.clock, `${clock === 'sm' ? 'SM' : capitalized(clock)} clock`, ['clock', which], 1e6, { clock }),
+    ),
     medium(FIELDS.performanceState, 'Performance state', ['performanceState']),
     ...THROTTLE_REASONS.map((reason, bit) => ({
       ...throttle(FIELDS.throttled, capitalized(reason), ['throttleReasons'], 1, { reason }),

@@ -61,5 +61,10 @@ export async function scan(library: OpenNvml, options: Options): Promise<Scan> {
     );
   }
   const missing = [...gpus[0].missing].filter(([field]) => gpus.every((gpu) => gpu.missing.has(field)));
-  return { library, gpus, unusable, missing: new Map(missing.map(([{ name }, reason]) => [name, reason])) };
+  return {
+    library,
+    gpus,
+    unusable,
+    missing: new Map(missing.map(([{ name }, reason]) => [name, `NVIDIA GPU: ${reason}.`])),
+  };
 }
