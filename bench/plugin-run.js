@@ -7,7 +7,7 @@ function findPlugin(marker) {
   return readdirSync('/proc').find((pid) => {
     try {
       const read = (file) => readFileSync(`/proc/${pid}/${file}`, 'latin1');
-      return /nsys\/plugin\.js|network_plugin/.test(read('cmdline')) && read('environ').includes(marker);
+      return /nsys\/plugin\.cjs|network_plugin/.test(read('cmdline')) && read('environ').includes(marker);
     } catch {
       return false;
     }

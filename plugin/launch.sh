@@ -12,4 +12,4 @@ node=${LANESCOPE_NODE:-}
 unset NODE_OPTIONS
 case "$* ${LANESCOPE_SINK:+--sink}" in *--sink*) ;; *) unset NODE_EXTRA_CA_CERTS ;; esac
 
-exec "$node" --max-semi-space-size=1 --v8-pool-size=1 "$root/dist/src/nsys/plugin.js" "$plugin" "$@"
+exec "$node" --max-semi-space-size=1 --v8-pool-size=1 "$root/dist/src/nsys/plugin.cjs" "$plugin" "$@"

@@ -37,4 +37,4 @@ if (!existsSync('build/configuration') || readFileSync('build/configuration', 'u
   writeFileSync('build/configuration', configuration);
 }
 run('npx', 'node-gyp', 'build', '--jobs=max', '--loglevel=error');
-run('npx', 'tsc');
+run('npm', 'run', 'prepare');

@@ -24,7 +24,7 @@ const indexPage = (simulated: boolean): string => `<!doctype html>
 <title>Lanescope</title>
 <body style="font: 1rem/1.6 system-ui, sans-serif; margin: 2rem">
 <h1>Lanescope</h1>
-<p>Counters of this machine's PCIe fabric.${simulated ? ' <strong>The switches are simulated.</strong>' : ''}</p>
+<p>Counters of this machine's PCIe fabric.${simulated ? ' <strong>Some devices are simulated.</strong>' : ''}</p>
 <ul>
 <li><a href="metrics">/metrics</a>: the latest values, for Prometheus
 <li><a href="healthz">/healthz</a>: whether sampling goes on

@@ -1,7 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import type { Batch } from '../model/batch.js';
 import type { Options } from '../options/options.js';
+import type { LiveSession } from '../session/session.js';
 import { type Account, accountOf } from '../support/accounts.js';
 import { Failure, UsageError } from '../support/errors.js';
+import { warn } from '../support/text.js';
 
 /** The account that `--user` names, if this process can become it. */
 export function accountToBecome(user: string): Account {
@@ -21,8 +24,7 @@ function holdsCapabilities(thread: string): boolean {
 }
 
 /** Gives up root and every capability, in all threads and for good. Returns a line that says what this costs. */
-export function dropPrivileges({ name, userId, groupId }: Account, { sources }: Options): string {
-  process.setgroups?.([]);
+function dropPrivileges({ name, userId, groupId }: Account, { sources }: Options): string {
   (process as { initgroups?: (user: string, extraGroup: number) => void }).initgroups?.(name, groupId);
   process.setgid?.(groupId);
   process.setuid?.(userId);
@@ -37,4 +39,11 @@ export function dropPrivileges({ name, userId, groupId }: Account, { sources }: 
     sources?.includes('nvidia') !== false && "other users' GPU processes may lack their name, job and pod",
   ].filter(Boolean);
   return `Running as ${name}, with no capabilities. ${costs.length > 0 ? `The cost: ${costs.join('; ')}.` : 'That costs no field.'}`;
+}
+
+/** The session's batches, after becoming the user. Open the sinks first: their keys and ports may need root too. */
+export async function* asUser(account: Account, session: LiveSession, options: Options): AsyncIterable<Batch> {
+  await session.ready;
+  warn(dropPrivileges(account, options));
+  yield* session;
 }

@@ -1,6 +1,7 @@
 import { Flags } from '@oclif/core';
 import { DEFAULT_ADDRESS } from '../../exporters/prometheus/address.js';
 import { BaseCommand } from '../cli/base-command.js';
+import { accountToBecome, asUser } from '../cli/drop-privileges.js';
 import { samplingFlags } from '../cli/sampling-flags.js';
 import { resolveOptions } from '../options/options.js';
 import { LiveSession } from '../session/session.js';
@@ -15,6 +16,7 @@ export default class Serve extends BaseCommand {
     'Runs until it is stopped. The default interval is 100 ms. Each flag also reads LANESCOPE_<NAME>, and the standard OTEL_* variables set up the OTLP feed.';
   static override examples = [
     'lanescope serve --simulate',
+    'sudo lanescope serve --user lanescope --group lanescope',
     'lanescope serve --listen :19400 --tls-cert cert.pem --tls-key key.pem --bearer-token-file token',
     'lanescope serve --otlp grpc://collector:4317 --listen off',
   ];
@@ -31,6 +33,11 @@ export default class Serve extends BaseCommand {
     'tls-key': Flags.string({ summary: "The certificate's PEM key", helpValue: 'PATH' }),
     'basic-auth-file': Flags.string({ summary: 'Require a USER:PASSWORD that is a line of it', helpValue: 'PATH' }),
     'bearer-token-file': Flags.string({ summary: 'Require a token that is a line of it', helpValue: 'PATH' }),
+    user: Flags.string({
+      summary: 'Become this user, with no capabilities, once the devices are open',
+      helpValue: 'NAME',
+      env: 'LANESCOPE_USER',
+    }),
     ...samplingFlags(),
   };
 
@@ -38,12 +45,13 @@ export default class Serve extends BaseCommand {
     const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
     const { flags } = await this.parse(Serve);
     const options = resolveOptions(flags, { interval: '100' });
+    const account = flags.user === undefined ? undefined : accountToBecome(flags.user);
     const choices = await chooseServeSinks(flags, options.sinks);
     const session = await LiveSession.open(options);
     try {
       void stopRequested.then(() => session.close());
       const sinks = await SinkSet.open([...choices, eventLog], warn, options);
-      await sinks.consume(session);
+      await sinks.consume(account ? asUser(account, session, options) : session);
     } finally {
       await session.close();
     }

@@ -48,7 +48,11 @@ function parseModules(names: readonly string[]): Module[] {
 }
 
 /** A flag wins over its environment variable, and that over the command's `defaults`. */
-export function resolveOptions(flags: TypedFlags, defaults: TypedFlags = {}, environment = process.env): Options {
+export function resolveOptions(
+  flags: TypedFlags,
+  defaults: TypedFlags = {},
+  environment: Readonly<Partial<Record<string, string>>> = process.env,
+): Options {
   const given = (flag: FlagName): TypedFlags[FlagName] =>
     flags[flag] ?? (environment[environmentName(flag)]?.trim() || defaults[flag]);
   const text = (flag: FlagName): string | undefined => given(flag)?.toString();

@@ -113,6 +113,7 @@ export class LiveSession implements Session {
     const offset = Date.now() * MILLISECOND - now();
     if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;
 
+    for (const { health } of this.sources) health.noteRemovedDevices(time);
     const taken = this.sources.map(({ outlet }) => outlet.take());
     const samples = taken.flatMap((each) => each.samples);
     const events = taken.flatMap((each) => each.events).sort((a, b) => a.time - b.time);

@@ -29,6 +29,13 @@ export class SourceHealth {
     this.failedSeries = defineSeries(HEALTH_FIELDS.up, { source }, source, 'Up');
   }
 
+  /** Call before the outlet forgets its ended tracks, so that a device that came and went between samples is listed. */
+  noteRemovedDevices(time: number): void {
+    for (const { ended, up, table } of this.outlet.tracks) {
+      if (ended && up === false) this.healthOf(table.device).lastListed = time;
+    }
+  }
+
   addTo(values: Map<Series, number>, time: number, wallClockOffset: number): void {
     const { costs, tracks } = this.outlet;
     const up = new Map<string, boolean>();

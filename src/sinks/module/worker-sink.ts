@@ -2,6 +2,7 @@ import { Worker } from 'node:worker_threads';
 import type { Batch } from '../../model/batch.js';
 import type { SinkContext } from '../../model/sink.js';
 import { Failure, messageOf } from '../../support/errors.js';
+import { packagePath } from '../../support/package.js';
 import { MILLISECOND, SECOND, within } from '../../support/time.js';
 import type { AbandonableSink } from '../isolated-sink.js';
 import type { ModuleLocation } from './locate.js';
@@ -27,7 +28,7 @@ export class WorkerSink implements AbandonableSink {
     setup: WorkerSetup,
     private readonly context: SinkContext,
   ) {
-    this.worker = new Worker(new URL('worker.js', import.meta.url), {
+    this.worker = new Worker(packagePath('dist/src/sinks/module/worker.js'), {
       workerData: setup,
       // The only way to resolve a package as an import from another folder would.
       execArgv: ['--experimental-import-meta-resolve'],
