@@ -18,7 +18,7 @@ async function record(...args) {
   const { batches } = await readRecording(path);
   const samples = batches.flatMap((batch) => batch.samples);
   const values = samples.reduce((sum, { offsets }) => sum + offsets.filter((value) => !Number.isNaN(value)).length, 0);
-  return { collected: new Collected(batches), samples, bytesPerValue: statSync(path).size / values };
+  return { path, collected: new Collected(batches), values, bytes: statSync(path).size };
 }
 
 /** Wall and CPU seconds and peak megabytes of a whole command. */
@@ -72,15 +72,35 @@ async function* recordingFigures() {
     atMost: 0,
     note: `${latest('source_reads')} reads; the sampler missed ${latest('source_missed_ticks')} ticks`,
   };
-  yield { name: 'Size, two switches at 1 ms', value: fast.bytesPerValue, unit, atMost: 12 };
-  const size = async (...args) => (await record(...args, '--duration', '5')).bytesPerValue;
-  yield { name: 'Size, two switches at 10 ms', value: await size(...switches), unit, atMost: 12 };
-  yield { name: 'Size, eight tables of four series at 10 ms', value: await size(...interfaces(8)), unit, atMost: 12 };
   yield {
-    name: 'Size, two switches at 1 s',
-    value: await size(...switches, '-t', '1s'),
+    name: 'Size, two switches at 1 ms',
+    value: fast.bytes / fast.values,
     unit,
-    note: 'mostly descriptions, in 5 s',
+    atMost: 12,
+    note: 'of the whole file',
+  };
+  // Tables are described once, so the size of a value is what a longer recording adds.
+  const size = async (...args) => {
+    const [short, long] = await Promise.all(['1', '7'].map((seconds) => record(...args, '--duration', seconds)));
+    return (long.bytes - short.bytes) / (long.values - short.values);
+  };
+  const note = 'of each further value';
+  yield { name: 'Size, two switches at 10 ms', value: await size(...switches), unit, atMost: 12, note };
+  yield {
+    name: 'Size, eight tables of four series at 10 ms',
+    value: await size(...interfaces(8)),
+    unit,
+    atMost: 12,
+    note,
+  };
+  yield { name: 'Size, two switches at 1 s', value: await size(...switches, '-t', '1s'), unit, note };
+
+  const dense = await record('-s', 'h3p', '--scenario', 'dense', '--duration', '2');
+  yield {
+    name: 'Report of 1,152 ports: peak memory',
+    value: (await cost('report', dense.path)).megabytes,
+    unit: 'MB',
+    atMost: 200,
   };
 }
 

@@ -1,5 +1,6 @@
 import { constants, type FileHandle, open } from 'node:fs/promises';
 import type { Batch, FabricEvent } from '../../src/model/batch.js';
+import type { Samples } from '../../src/model/samples.js';
 import type { Sink, SinkContext } from '../../src/model/sink.js';
 import { encodeRows, encodeSchema, END_OF_STREAM } from '../../src/recording/arrow-writer.js';
 import { BatchEncoder, noteRow } from '../../src/recording/batch-encoder.js';
@@ -19,6 +20,28 @@ export interface FileSinkOptions extends Pick<SinkContext, 'log' | 'countFailure
   readonly overwrite?: boolean;
   /** Stored with the next batches once it is known, so that samples never wait for it. */
   readonly machine?: Promise<Machine | undefined>;
+}
+
+/** Splits a very large batch between its tables, because a reader holds a whole Arrow message in memory. */
+function inParts(batch: Batch): Batch[] {
+  const parts: Samples[][] = [[]];
+  let values = 0;
+  for (const samples of batch.samples) {
+    if (values >= MOST_WAITING_VALUES) {
+      parts.push([]);
+      values = 0;
+    }
+    parts[parts.length - 1].push(samples);
+    values += samples.offsets.length;
+  }
+  if (parts.length === 1) return [batch];
+  // A table that ends with this batch must last until its samples have come.
+  const tables = [...new Set([...batch.tables, ...batch.samples.map(({ table }) => table)])];
+  return parts.map((samples, index) => ({
+    ...batch,
+    samples,
+    ...(index < parts.length - 1 && { tables, events: [] }),
+  }));
 }
 
 /** Appends batches to a recording. The file holds whole Arrow messages, also after a write has failed. */
@@ -63,11 +86,7 @@ export class FileSink implements Sink {
   }
 
   async write(batch: Batch): Promise<void> {
-    this.waiting.push(batch);
-    for (const { offsets } of batch.samples) this.waitingValues += offsets.length;
-    if (batch.time - this.waiting[0].time >= GROUP_SPAN || this.waitingValues >= MOST_WAITING_VALUES)
-      await this.flush();
-    else this.timer ??= setTimeout(() => void this.flush(), LONGEST_WAIT / MILLISECOND);
+    for (const part of inParts(batch)) await this.add(part);
   }
 
   async close(): Promise<void> {
@@ -80,6 +99,14 @@ export class FileSink implements Sink {
     } finally {
       await this.file.close();
     }
+  }
+
+  private async add(batch: Batch): Promise<void> {
+    this.waiting.push(batch);
+    for (const { offsets } of batch.samples) this.waitingValues += offsets.length;
+    if (batch.time - this.waiting[0].time >= GROUP_SPAN || this.waitingValues >= MOST_WAITING_VALUES)
+      await this.flush();
+    else this.timer ??= setTimeout(() => void this.flush(), LONGEST_WAIT / MILLISECOND);
   }
 
   /** Never rejects. */

@@ -1,4 +1,5 @@
 import { format, parse } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Excerpt } from '../recording/excerpt.js';
 import { parseSelection, type SelectionFlags } from '../recording/selection.js';
 import { printable } from '../support/text.js';
@@ -23,6 +24,8 @@ export async function convertRecording(
   { input, output, flags, keepsHealth }: Conversion,
   convert: (excerpt: Excerpt) => AsyncIterable<string | Uint8Array>,
 ): Promise<void> {
+  // Under a steady stream of short-lived objects V8 would grow its young heap by some 30 MB, for little gain.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const excerpt = await Excerpt.open(input, parseSelection(flags), { keepsHealth });
   try {
     if (output !== STANDARD_OUTPUT) checkOutput(output, flags.force, input);

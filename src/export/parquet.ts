@@ -5,7 +5,7 @@ import { packageVersion } from '../support/package.js';
 import { SECOND } from '../support/time.js';
 import { perSeries, TEXT_COLUMNS, textCells } from './rows.js';
 
-const GROUP_ROWS = 50_000;
+const GROUP_ROWS = 32_768;
 const LARGEST_TOTAL = 2n ** 64n - 1n;
 
 const required = { repetition_type: 'REQUIRED' } as const;
@@ -53,7 +53,9 @@ class ParquetRows {
     const columnData = COLUMNS.map(({ name, type }, index): ColumnSource => {
       const data = this.columns[index];
       data.length = this.count;
-      return { name, data, offsetIndex: false, encoding: type === 'BYTE_ARRAY' ? 'RLE_DICTIONARY' : undefined };
+      // Every group holds every name, so their lowest and highest would help no reader.
+      const asText = { encoding: 'RLE_DICTIONARY', statistics: false } as const;
+      return { name, data, offsetIndex: false, ...(type === 'BYTE_ARRAY' && asText) };
     });
     await this.writer.write({ columnData, rowGroupSize: GROUP_ROWS });
     if (isLast) await this.writer.finish();

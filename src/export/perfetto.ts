@@ -84,9 +84,9 @@ export default async function* perfetto(excerpt: Excerpt): AsyncGenerator<string
   trace.addMark(excerpt.start, `Start: ${excerpt.dateOf(excerpt.start)}`, 'notice');
   for await (const batch of excerpt) {
     for (const { time, message, kind } of batch.events) trace.addMark(time, message, kind);
+    for (const gap of gaps.add(batch)) trace.addGap(gap);
     for (const samples of batch.samples) {
       simulated ||= samples.table.simulated;
-      for (const gap of gaps.add(samples)) trace.addGap(gap);
       for (let window = 0; window < samples.count; window++) {
         trace.addWindow(samples, window);
         if (trace.text.length < CHUNK_LENGTH) continue;

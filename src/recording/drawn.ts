@@ -7,6 +7,6 @@ export function isDrawn({ module, role, kind, unit }: Field): boolean {
 }
 
 /** A table's title, which says so if its values are simulated. */
-export function titleOf({ title, simulated }: Table): string {
+export function titleOf({ title, simulated }: Pick<Table, 'title' | 'simulated'>): string {
   return simulated && !/simulated/i.test(title) ? `${title} (simulated)` : title;
 }

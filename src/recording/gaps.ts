@@ -1,3 +1,4 @@
+import type { Batch } from '../model/batch.js';
 import type { Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
 import { HEALTH_SOURCE } from '../session/health-fields.js';
@@ -17,15 +18,32 @@ interface Progress {
 }
 
 /** A table and its successor have the same. */
-const keyOf = ({ source, device, series }: Table): string => `${source}\n${device}\n${series[0].key}`;
+const keyOf = ({ source, device, series }: Table): string => `${source}\n${device}\n${series.at(0)?.key ?? ''}`;
 
 /** Finds gaps: time between two windows, and windows without any rate or, in a table of no rates, any value. */
 export class GapFinder {
   private readonly progress = new Map<string, Progress>();
   private readonly witnesses = new WeakMap<Table, readonly number[]>();
+  private tables: readonly Table[] = [];
 
-  /** The gaps that ended within these samples. */
-  add(samples: Samples): Gap[] {
+  /** The gaps that ended within this batch. */
+  add({ samples, tables }: Batch): Gap[] {
+    const gaps = samples.flatMap((each) => this.addSamples(each));
+    if (tables === this.tables) return gaps;
+    this.tables = tables;
+    // What ends without failing, such as a process, is not missed.
+    const present = new Set(tables.map(keyOf));
+    for (const [key, { isFailing }] of this.progress) if (!isFailing && !present.has(key)) this.progress.delete(key);
+    return gaps;
+  }
+
+  /** The gaps that are still open at `end`, the end of the recording. */
+  finish(end: number): Gap[] {
+    const open = [...this.progress.values()].filter(({ isFailing, measured }) => isFailing && measured < end);
+    return open.map(({ table, measured }) => ({ table, start: measured, end }));
+  }
+
+  private addSamples(samples: Samples): Gap[] {
     const { table, start, end, offsets } = samples;
     if (table.source === HEALTH_SOURCE || table.series.length === 0) return [];
     const witnesses = this.witnessesOf(table);
@@ -40,12 +58,6 @@ export class GapFinder {
       progress.measured = end[window];
     }
     return gaps;
-  }
-
-  /** The gaps that are still open at `end`, the end of the recording. */
-  finish(end: number): Gap[] {
-    const open = [...this.progress.values()].filter(({ isFailing, measured }) => isFailing && measured < end);
-    return open.map(({ table, measured }) => ({ table, start: measured, end }));
   }
 
   private witnessesOf(table: Table): readonly number[] {

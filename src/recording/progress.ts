@@ -28,7 +28,7 @@ export class Progress implements Sink {
     if (Number.isNaN(this.began)) this.began = time;
     this.elapsed = time - this.began;
     for (const { offsets } of samples) {
-      for (const offset of offsets) if (!Number.isNaN(offset)) this.values++;
+      for (let at = 0; at < offsets.length; at++) if (!Number.isNaN(offsets[at])) this.values++;
     }
     if (this.rewrites) {
       process.stderr.write(CLEAR_LINE + this.describe());

@@ -1,6 +1,5 @@
 // Chooses which series the page draws, and where.
 
-import type { Direction } from '../model/table.js';
 import { titleOf } from '../recording/drawn.js';
 import { UNIT_SYMBOLS } from '../recording/units.js';
 import type { Chart, HeatRow, Section } from './page/data.js';
@@ -37,14 +36,16 @@ const isTraffic = ({ series }: Extremes): boolean =>
   series.direction !== undefined && ['rate', 'utilization'].includes(series.field.role ?? '');
 const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** A server has thousands of error counters and link states, and one that never moved needs no line. */
-const isWorthALine = (each: Extremes): boolean =>
-  each.high > each.low || !(isCounter(each) || each.series.field.module === 'link');
+/** A server has thousands of error counters, link states and flags. One that never moved or was never set needs no line. */
+function isWorthALine({ series: { field }, low, high }: Extremes): boolean {
+  return high > low || !(field.kind === 'counter' || field.module === 'link' || (field.unit === 'count' && high === 0));
+}
 
+/** Lines share a chart if they share a scale, which plain numbers of different fields do not. */
 function chartKey(each: Extremes): string {
   const { field, direction } = each.series;
-  const side: Direction | undefined = isTraffic(each) ? direction : undefined;
-  return [field.module, field.unit, field.kind, field.role, side].join();
+  const isPlain = field.unit === 'count' && field.role !== 'errors';
+  return [field.module, isPlain ? field.name : field.unit, field.kind, field.role, isTraffic(each) && direction].join();
 }
 
 function chartOf(all: readonly Extremes[], lineOf: (each: Extremes) => number): Chart {

@@ -57,7 +57,7 @@ function timelines({ heatRows, quieterRows, omittedCharts }: Layout, bucketWidth
     <h2>Charts</h2>
     <div id="charts"></div>
     <p class="note">
-      Counters and links that never changed have no line. For finer detail, make a report with --from and --to.
+      Counters, links and flags that never changed have no line. For finer detail, make a report with --from and --to.
       ${omittedCharts > 0 && `${omittedCharts} more charts are left out: choose with --source and --module.`}
     </p>
   </div>`;

@@ -25,7 +25,8 @@ export class Extremes {
   saturatedAt = NaN;
 
   constructor(
-    readonly table: Table,
+    /** Not the table itself, which would keep every process that it ever listed. */
+    readonly table: Pick<Table, 'title' | 'simulated' | 'interval'>,
     readonly series: Series,
   ) {}
 
@@ -49,7 +50,7 @@ export class Extremes {
   }
 }
 
-/** What a first reading of a recording finds. It keeps nothing that grows with the recording's length. */
+/** What a first reading of a recording finds. It grows with the number of series, not of samples. */
 export class Survey {
   /** By series key, for those that can be drawn. */
   readonly extremes = new Map<string, Extremes>();
@@ -78,6 +79,7 @@ export class Survey {
 
   private add(batch: Batch): void {
     this.totals.write(batch);
+    this.addGaps(this.gapFinder.add(batch));
     for (const event of batch.events) {
       const count = (this.eventCounts.get(event.kind) ?? 0) + 1;
       this.eventCounts.set(event.kind, count);
@@ -86,7 +88,6 @@ export class Survey {
     for (const samples of batch.samples) {
       const { table } = samples;
       this.simulated ||= table.simulated;
-      this.addGaps(this.gapFinder.add(samples));
       table.series.forEach((series, index) => {
         if (isDrawn(series.field)) this.extremesOf(table, series).add(samples, index);
         else if (series.field.name === HEALTH_FIELDS.sinkDrops.name && series.labels.sink === 'file') {
@@ -96,9 +97,9 @@ export class Survey {
     }
   }
 
-  private extremesOf(table: Table, series: Series): Extremes {
+  private extremesOf({ title, simulated, interval }: Table, series: Series): Extremes {
     let extremes = this.extremes.get(series.key);
-    if (!extremes) this.extremes.set(series.key, (extremes = new Extremes(table, series)));
+    if (!extremes) this.extremes.set(series.key, (extremes = new Extremes({ title, simulated, interval }, series)));
     return extremes;
   }
 

@@ -19,6 +19,7 @@ import {
   switchTable,
   writeRecording,
 } from '../support/recordings.js';
+import { tally } from '../support/tally.js';
 
 const seed = 7;
 const folder = tempFolder();
@@ -84,6 +85,20 @@ describe('the recording format', () => {
     const { batches } = await readRecording(await writeRecording(live.batches));
     const withSamples = (all) => all.filter(({ samples }) => samples.length > 0).map(plainBatch);
     assert.deepEqual(withSamples(batches), withSamples(live.batches));
+  });
+
+  it('splits a very large batch, and loses nothing of it', async () => {
+    const ports = [...Array(144).keys()];
+    const tables = [0, 1, 2].map((index) => switchTable({ index, ports, interval: 4e5 }));
+    const [first, second] = playTables(tables, 0.4, steadyValue, { events: [{ time: 0.3, message: 'once' }] });
+    const written = [first, { ...second, tables: tables.slice(0, 1) }];
+    const { batches } = await readRecording(await writeRecording(written));
+    assert.deepEqual(
+      batches.map((batch) => batch.tables.length),
+      [3, 3, 3, 3, 3, 1],
+    );
+    assert.deepEqual(tally(batches), tally(written));
+    assert.equal(batches.flatMap(({ events }) => events).length, 1);
   });
 
   it('can hold every field of every source', async () => {

@@ -55,6 +55,11 @@ describe('the findings of a report', () => {
     assert.deepEqual((await findings(incident(), { module: 'throughput' }))['New errors'], ['Not measured']);
   });
 
+  it('see no gap where a table gives way to another and comes back', async () => {
+    const [few, more] = [[16], [0, 16]].map((ports) => [...playTables([switchTable({ ports })], 1, steadyValue)]);
+    assert.deepEqual((await findings([few[0], more[1], more[2], few[3]])).Gaps, ['None']);
+  });
+
   it('count time between two windows as a gap', async () => {
     const batches = [...playTables([switchTable()], 1, steadyValue)].toSpliced(2, 1);
     assert.match((await findings(batches)).Gaps[1], /^0.4: .*200 ms/);
