@@ -22,7 +22,7 @@ export const PERCENT = { unit: '%', scale: 100, max: 100 };
 /** The viewer puts its own prefix before a unit, so 1,750 MHz would read "1.75 kMHz". */
 const AXES: Record<Unit, Pick<Row, 'unit' | 'scale' | 'max'>> = {
   bytes: { unit: 'B', scale: 1 },
-  'bytes/s': { unit: 'MB/s', scale: 1e-6 },
+  'bytes/s': { unit: 'B/s', scale: 1 },
   'byte-seconds': { unit: 'MiB s', scale: 2 ** -20 },
   celsius: { unit: '°C', scale: 1 },
   count: { unit: '', scale: 1 },
@@ -35,8 +35,8 @@ const AXES: Record<Unit, Pick<Row, 'unit' | 'scale' | 'max'>> = {
   watts: { unit: 'W', scale: 1 },
 };
 
-/** Text that cannot add a level to the row tree. */
-export const asLevel = (text: string): string => printable(text).replaceAll('/', '∕');
+/** Text that cannot add a level to the row tree. nsys fails on a name of some 33,000 characters. */
+export const asLevel = (text: string): string => printable(text.slice(0, 300)).replaceAll('/', '∕');
 
 /** The viewer sorts rows as text, so 16 must be 016 to come before 112. */
 const sortable = (subject: string): string =>
@@ -47,10 +47,20 @@ export const lanescopeLayout: Layout = ({ field, subject, title }, table) => {
   // A total of bytes, energy or time is a ramp that says less than its rate, and a date says less than a mark.
   const isRamp = field.kind === 'counter' && field.unit !== 'count';
   if (!field.module || isRamp || field.name.endsWith('_timestamp_seconds')) return undefined;
+  // The links of a hundred functions would bury the traffic, so they get a tree of their own, with only what moves.
+  if (table.source === 'pcie') {
+    if (field.role !== 'errors' && !/^pcie_link_(speed|width)/.test(field.name)) return undefined;
+    return {
+      domain: `Lanescope links/${asLevel(table.title)}`,
+      group: `${asLevel(subject)}: link`,
+      name: asLevel(title),
+      ...AXES[field.unit],
+    };
+  }
   return {
     domain: `Lanescope/${asLevel(table.title)}`,
     group: `${asLevel(sortable(subject))}: ${field.module}`,
-    name: printable(title),
+    name: asLevel(title),
     ...AXES[field.unit],
   };
 };

@@ -5,19 +5,20 @@
 #include <nvtx3/nvToolsExtCounters.h>
 #include <nvtx3/nvToolsExtSemanticsCounters.h>
 
-#include <bit>
 #include <cmath>
 #include <deque>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace lanescope {
 
-// NaN would be drawn as a full bar, so it becomes what nsys itself stores for nvtxCounterSampleNoValue. That call is
-// stamped when it is made and blanks a whole group; the same bits in a sample draw a gap in one row at our own time.
+// A missing value becomes the negative double nearest to 0, which the viewer leaves blank and an export keeps apart
+// from 0. NaN would be drawn as a full bar, and so would a tiny positive value in a row of zeros.
+// nvtxCounterSampleNoValue will not do: it is stamped when it is called, and blanks a whole group.
 inline double valueOrGap(double value) {
-  return std::isnan(value) ? std::bit_cast<double>(uint64_t{NVTX_COUNTER_SAMPLE_UNAVAILABLE}) : value;
+  return std::isnan(value) ? -std::numeric_limits<double>::denorm_min() : value;
 }
 
 // Every entry is eight bytes wide.

@@ -4,12 +4,14 @@
 #include <napi.h>
 #include <nvtx3/nvToolsExtSemanticsTime.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "nvtx/counters.h"
+#include "sampler/clock.h"
 
 namespace {
 
@@ -24,6 +26,8 @@ class Timeline : public Napi::Addon<Timeline> {
   Timeline(Napi::Env /*env*/, Napi::Object exports) {
     DefineAddon(exports, {InstanceMethod<&Timeline::addGroup>("addGroup"), InstanceMethod<&Timeline::submit>("submit"),
                           InstanceMethod<&Timeline::mark>("mark")});
+    nvtxInitialize(nullptr);  // in a plugin, this returns once the profile has begun
+    recordingSince_ = now();
   }
 
  private:
@@ -74,6 +78,7 @@ class Timeline : public Napi::Addon<Timeline> {
   }
 
   // nsys keeps the text of a mark with its own time only if the text is a registered string.
+  // It drops a mark from before the profile began, when a plugin already runs: such a mark goes at the start.
   void mark(const Napi::CallbackInfo& info) {
     nvtxDomainHandle_t domain = domainNamed("Lanescope events");
     if (markSchema_ == 0) {
@@ -90,7 +95,7 @@ class Timeline : public Napi::Addon<Timeline> {
     const struct {
       int64_t time;
       nvtxStringHandle_t message;
-    } mark{info[0].As<Napi::Number>().Int64Value(),
+    } mark{std::max(info[0].As<Napi::Number>().Int64Value(), recordingSince_),
            nvtxDomainRegisterStringA(domain, info[1].As<Napi::String>().Utf8Value().c_str())};
     const nvtxPayloadData_t payload{markSchema_, sizeof(mark), &mark};
     nvtxEventSubmit(domain, &payload, 1);
@@ -100,6 +105,7 @@ class Timeline : public Napi::Addon<Timeline> {
   std::vector<Group> groups_;
   std::vector<int64_t> times_;
   uint64_t markSchema_ = 0;
+  int64_t recordingSince_ = 0;
   CounterRegistry counters_;
 };
 

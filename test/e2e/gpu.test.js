@@ -41,7 +41,7 @@ describe('GPUs in Nsight Systems', () => {
     const meansOf = (row) => report.groups.filter(({ rows }) => row in rows).map((group) => group.mean(row));
     assertNear(Math.min(...meansOf('Power')), 412.5, 1e-6);
     assertNear(Math.max(...meansOf('Power')), 612, 1e-6);
-    assert.ok(meansOf('Receive').some((megabytes) => Math.abs(megabytes / 50_000 - 1) < 0.05));
+    assert.ok(meansOf('Receive').some((rate) => Math.abs(rate / 50e9 - 1) < 0.05));
     assert.deepEqual(meansOf('Energy'), []);
     assert.ok(report.marks.some(({ text }) => /^Simulated GPU 0 .*: XID 62$/.test(text)));
   });

@@ -174,7 +174,7 @@ describe('the lanescope plugin, under the real nsys', () => {
     );
     assert.match(ports[1], /^Port 016 NVIDIA .* \(5100:03:00\.0\): throughput$/);
     const rowsOf = (name) => report.groups.filter(({ rows }) => name in rows);
-    assertNear(rowsOf('Transmit utilization')[1].mean('Transmit'), 5000, 0.01);
+    assertNear(rowsOf('Transmit utilization')[1].mean('Transmit'), 5e9, 0.01);
     assertNear(rowsOf('Width')[4].mean('Width'), 4, 1e-9);
     const observed = rowsOf('Observed')[0].mean('Observed');
     assert.ok(observed > 10 && observed < 99, `observed ${observed}%`);
@@ -207,9 +207,9 @@ describe('the lanescope plugin, under the real nsys', () => {
 
     const report = readReport(path);
     const group = report.named()['lo: throughput'];
-    for (const row of ['Receive', 'Transmit']) assertNear(group.area(row) * 1e6, bytes, 0.01, row);
+    for (const row of ['Receive', 'Transmit']) assertNear(group.area(row), bytes, 0.01, row);
     const range = report.ranges.find(({ text }) => text === 'burst');
-    const busy = group.windows('Receive').filter(({ start, end, value }) => value * 1e6 * (end - start) > 30_000);
+    const busy = group.windows('Receive').filter(({ start, end, value }) => value * (end - start) > 30_000);
     const covers = ({ start, end }, time) => start - 0.01 <= time && time <= end + 0.01;
     assert.ok(
       covers(busy[0], range.start) && covers(busy.at(-1), range.end),

@@ -136,15 +136,15 @@ describe('lanescope/nvtx under nsys', () => {
     const withRow = (name) => timeline.groups.find(({ rows }) => name in rows);
     assert.equal(new Set(withRow('pretend loss').rows['pretend loss']).size, 6);
     const phases = timeline.ranges.filter(({ text }) => text === 'all-reduce');
-    const megabytesInPhases = (group) =>
+    const bytesInPhases = (group) =>
       group
         .windows('Transmit')
         .filter((window) => phases.some(({ start, end }) => window.end > start && window.start < end))
         .reduce((sum, { start, end, value }) => sum + value * (end - start), 0);
     // The phases take 30% of the time, so chance would give about that share.
     const port = withRow('Transmit utilization');
-    assert.ok(megabytesInPhases(port) > 0.6 * port.area('Transmit'));
+    assert.ok(bytesInPhases(port) > 0.6 * port.area('Transmit'));
     const loopback = timeline.groups.find((group) => group !== port && 'Transmit' in group.rows);
-    assert.ok(megabytesInPhases(loopback) > 0.8 * 72);
+    assert.ok(bytesInPhases(loopback) > 0.8 * 72e6);
   });
 });

@@ -67,7 +67,7 @@ describe('lanescope profile', () => {
     );
     assert.ok(run.stdout.includes(`Report: ${join(cwd, 'my run é.nsys-rep')}`));
     const report = readReport(join(cwd, 'my run é.nsys-rep'));
-    assertNear(report.groups.filter(({ rows }) => 'Receive' in rows)[1].mean('Receive'), 10_000, 0.01);
+    assertNear(report.groups.filter(({ rows }) => 'Receive' in rows)[1].mean('Receive'), 10e9, 0.01);
   });
 
   it('registers the plugin with an nsys that lacks it', async () => {

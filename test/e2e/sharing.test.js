@@ -158,7 +158,7 @@ describe('sharing a simulated switch, under the real nsys', () => {
       const { start } = marks.find(({ text }) => /stopped sampling/.test(text));
       const windows = groups[0].windows('Receive');
       assert.ok(windows[0].end < start && windows.at(-1).start > start);
-      assertNear(groups[0].mean('Receive'), 10_000, 0.01);
+      assertNear(groups[0].mean('Receive'), 10e9, 0.01);
     });
 
     it('a user outside the group is refused, and told what to ask for', async () => {

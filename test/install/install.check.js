@@ -37,7 +37,7 @@ const PROFILE = ['profile', '--simulate', '--', 'sleep', '1'];
 
 function assertCounters(folder) {
   const { groups } = readReport(join(folder, 'report1.nsys-rep'));
-  assert.ok(groups.some((group) => 'Receive' in group.rows && group.mean('Receive') > 1000));
+  assert.ok(groups.some((group) => 'Receive' in group.rows && group.mean('Receive') > 1e9));
 }
 
 async function assertProfiles(lanescope, env) {

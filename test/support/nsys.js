@@ -8,7 +8,7 @@ import { start } from './cli.js';
 import { tempFolder } from './files.js';
 import { needPeer } from './peers.js';
 
-const GAP = 1e-300;
+const GAP = -Number.MIN_VALUE;
 let shared;
 
 /** The real nsys with a plugins folder of its own, so that tests never change the machine's. Undefined without one. */
@@ -142,7 +142,7 @@ function readGroups(query, sql) {
     const { group, columns } = groups.get(type);
     const value = text === '' ? NaN : Number(text);
     if (field === '0') group.times.push(time / 1e9);
-    columns[field].push(value > 0 && value < GAP ? undefined : value);
+    columns[field].push(value === GAP ? undefined : value);
   }
   return [...groups.values()].map(({ group }) => group);
 }
