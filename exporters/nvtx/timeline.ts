@@ -2,6 +2,8 @@ import { loadAddon } from '../../src/native/load.js';
 
 /** The interface of native/nvtx/timeline.cpp. Times are monotonic nanoseconds. Outside a profiler it does nothing. */
 export interface Timeline {
+  /** A time by which the profile had begun. nsys drops samples from before its beginning. */
+  readonly recordingSince: number;
   /** "/" in the domain nests rows. Returns the group's number. */
   addGroup(domain: string, name: string, rows: readonly { name: string; unit: string; max?: number }[]): number;
   /** `values` holds a value per row for each of `count` times, and is overwritten. NaN becomes a gap. */

@@ -23,11 +23,12 @@ constexpr nvtxSemanticsTime_t kMonotonic{
 
 class Timeline : public Napi::Addon<Timeline> {
  public:
-  Timeline(Napi::Env /*env*/, Napi::Object exports) {
+  Timeline(Napi::Env env, Napi::Object exports) {
     DefineAddon(exports, {InstanceMethod<&Timeline::addGroup>("addGroup"), InstanceMethod<&Timeline::submit>("submit"),
                           InstanceMethod<&Timeline::mark>("mark")});
     nvtxInitialize(nullptr);  // in a plugin, this returns once the profile has begun
     recordingSince_ = now();
+    exports["recordingSince"] = Napi::Number::New(env, static_cast<double>(recordingSince_));
   }
 
  private:

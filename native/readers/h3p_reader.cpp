@@ -1,5 +1,6 @@
 #include "readers/h3p_reader.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <limits>
 #include <utility>
@@ -54,6 +55,16 @@ ChipReader::Sweep ChipReader::sweep(int (*call)(int)) const {
   return {before + duration / 2, duration, succeeded};
 }
 
+// A sweep that is slow throughout keeps its middle, but one that was held up at one end does not. That shows as a
+// difference between the two, or as both taking far longer than sweeps have lately.
+int64_t ChipReader::timingError(const Sweep& stopped) {
+  const int64_t quicker = std::min(stopped.duration, started_.duration);
+  std::shift_right(recentSweeps_.begin(), recentSweeps_.end(), 1);
+  recentSweeps_.front() = quicker;
+  const int64_t usual = std::ranges::min(recentSweeps_);
+  return std::abs(stopped.duration - started_.duration) / 2 + std::max<int64_t>(quicker - usual * 3 / 2, 0);
+}
+
 // The chip is blind from Stop to Start, so only the library's subtractions stand between them.
 void ChipReader::turnWindow(Frame& frame, unsigned parts) {
   if ((parts & (kReadBytes | kReadPackets)) == 0) {
@@ -64,7 +75,7 @@ void ChipReader::turnWindow(Frame& frame, unsigned parts) {
   if (stopped.succeeded) {
     frame.setHeader(Frame::kEnd, stopped.middle);
     frame.set(kObserved, stopped.middle - started_.middle);
-    frame.set(kTimingError, std::abs(stopped.duration - started_.duration) / 2);
+    frame.set(kTimingError, timingError(stopped));
     Traffic traffic{};
     for (size_t i = 0; i < ports_.size(); i++) {
       if (library_.bytes(chip_, ports_[i], &traffic) == kSuccess) setTraffic(frame, firstSlotOf(i) + kBytes, traffic);
@@ -94,7 +105,8 @@ void ChipReader::readPorts(Frame& frame, unsigned parts) const {
 void ChipReader::readTemperature(Frame& frame) {
   const int64_t before = now();
   if (before < temperatureDue_) return;
-  temperatureDue_ = before + kSecond;
+  // The second reading comes early: the first is often from before the profile began, and a run may be short.
+  temperatureDue_ = before + (temperatureDue_ == 0 ? kSecond / 4 : kSecond);
   double celsius = 0;
   const int status = library_.temperature(chip_, &celsius);
   if (status == kSuccess) {

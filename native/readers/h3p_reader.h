@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <vector>
 
 #include "readers/h3p_library.h"
+#include "sampler/clock.h"
 #include "sampler/reader.h"
 
 namespace lanescope::h3p {
@@ -15,7 +17,7 @@ class ChipReader final : public Reader {
   enum ChipSlot : uint8_t {
     kAlive,              // missing while the chip does not answer, and then so is everything else
     kObserved,           // nanoseconds for which the counters ran in this window
-    kTimingError,        // how far kObserved may be off, because the two sweeps took different times
+    kTimingError,        // how far kObserved may be off, because a sweep was held up
     kTemperature,        // a double; set about once a second
     kTemperatureStatus,  // set when the sensor was asked and gave an error
     kChipSlots,
@@ -47,6 +49,7 @@ class ChipReader final : public Reader {
 
   [[nodiscard]] bool answers() const;
   Sweep sweep(int (*call)(int)) const;
+  int64_t timingError(const Sweep& stopped);
   void turnWindow(Frame& frame, unsigned parts);
   void readPorts(Frame& frame, unsigned parts) const;
   void readTemperature(Frame& frame);
@@ -56,6 +59,7 @@ class ChipReader final : public Reader {
   const std::vector<int> ports_;
   std::atomic<unsigned> parts_{0};
   Sweep started_{};
+  std::array<int64_t, 3> recentSweeps_{kSecond, kSecond, kSecond};
   int64_t temperatureDue_ = 0;
 };
 

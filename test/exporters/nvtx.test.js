@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import { NvtxSink } from '../../dist/exporters/nvtx/sink.js';
+import { PackedSamples } from '../../dist/src/model/samples.js';
+import { batchOf, HEAT, RATE, tableOf } from '../support/made-up.js';
+
+const layout = ({ field }) => ({ domain: 'd', group: 'g', name: field.name, unit: '', scale: 1 });
+
+/** What reaches NVTX for windows of `[start, end, rate, heat]`, as `[time, rate, heat]`. NaN is a gap. */
+function drawn(windows, recordingSince = 0) {
+  const samples = [];
+  const submit = (_, times, values, count) => {
+    for (let at = 0; at < count; at++) samples.push([times[at], values[at * 2], values[at * 2 + 1]]);
+  };
+  const sink = new NvtxSink({ recordingSince, addGroup: () => 0, submit }, layout);
+  const table = tableOf([RATE, HEAT]);
+  for (const [start, end, ...values] of windows) {
+    const arrays = [[start], [end], values, [0, 0]].map((list) => Float64Array.from(list));
+    sink.write(batchOf([table], [new PackedSamples(table, ...arrays)]));
+  }
+  sink.close();
+  return samples;
+}
+
+describe('the NVTX sink', () => {
+  it('stamps a window with its end, and puts a gap before one that does not follow the last', () => {
+    assert.deepEqual(
+      drawn([
+        [10, 20, 1, 50],
+        [20, 30, 2, NaN],
+        [70, 80, 3, 51],
+      ]),
+      [
+        [10, NaN, NaN],
+        [20, 1, 50],
+        [30, 2, NaN],
+        [70, NaN, NaN],
+        [80, 3, 51],
+      ],
+    );
+  });
+
+  it('splits the window in which the profile began, so that its rest is drawn', () => {
+    assert.deepEqual(drawn([[10, 500, 1, 50]], 100), [
+      [10, NaN, NaN],
+      [100, 1, 50],
+      [500, 1, 50],
+    ]);
+  });
+
+  it('ends a row of nothing but gaps with a zero, which keeps the viewer from filling it', () => {
+    assert.deepEqual(drawn([[10, 20, 1, NaN]]).at(-1), [21, NaN, 0]);
+  });
+});
