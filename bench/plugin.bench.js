@@ -37,7 +37,7 @@ async function* accuracy() {
 /** Samples a second of one interface, and CPU microseconds a second. */
 async function netRun(enable) {
   const { measured, report } = await measurePlugin(enable, {
-    warmUp: 3,
+    warmUp: 10,
     seconds: 5,
     measure: (pid) => corePercent(pid, 5, threadSeconds),
   });
@@ -136,7 +136,7 @@ async function* memory() {
 async function* dense() {
   const measure = async (pid) => ({ cpu: await corePercent(pid, 4, threadSeconds), memory: megabytes(pid) });
   const { measured } = await measurePlugin('lanescope,-s,h3p,--scenario,dense', {
-    warmUp: 3,
+    warmUp: 5,
     seconds: 4,
     env: FREE_SWEEPS,
     measure,

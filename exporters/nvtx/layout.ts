@@ -12,6 +12,8 @@ export interface Row {
   readonly scale: number;
   /** The top of its axis, if that is fixed. */
   readonly max?: number;
+  /** It seldom changes, so a batch of equal values is drawn as one sample, which looks the same. */
+  readonly isSteady?: boolean;
 }
 
 /** Undefined for a series that is not drawn. `tables` are all that exist now. */
@@ -60,6 +62,7 @@ export const lanescopeLayout: Layout = ({ field, subject, title }, table) => {
   return {
     domain: `Lanescope/${asLevel(table.title)}`,
     group: `${asLevel(sortable(subject))}: ${field.module}`,
+    isSteady: field.module === 'error' || field.module === 'link',
     name: asLevel(title),
     ...AXES[field.unit],
   };

@@ -5,6 +5,7 @@ import type { Table } from '../../src/model/table.js';
 import { printable } from '../../src/support/text.js';
 import { now } from '../../src/support/time.js';
 import type { Layout, Row } from './layout.js';
+import { type Columns, findChanges, SampleBuffer } from './sample-buffer.js';
 import type { Timeline } from './timeline.js';
 
 /** Each group costs memory in nsys for the whole run, and processes come and go without end. */
@@ -19,32 +20,33 @@ interface Group {
   lastEnd: number;
 }
 
-interface Drawing {
+interface Drawing extends Columns {
   readonly group: Group;
-  readonly series: Int32Array;
-  readonly scales: Float64Array;
+  readonly mergesRuns: boolean;
 }
+
+const NO_CHANGES = new Uint8Array(0);
 
 /** Draws batches on the Nsight Systems timeline. */
 export class NvtxSink implements Sink {
   private readonly groups = new Map<string, Group>();
   private readonly drawings = new WeakMap<Table, readonly Drawing[]>();
-  private readonly recordingSince: number;
-  private times = new Float64Array(0);
-  private values = new Float64Array(0);
+  private readonly buffer: SampleBuffer;
 
   constructor(
     private readonly timeline: Timeline,
     private readonly layout: Layout,
   ) {
-    this.recordingSince = timeline.recordingSince;
+    this.buffer = new SampleBuffer(timeline.recordingSince);
   }
 
   write({ samples, events, tables }: Batch): void {
     // Groups are registered in the order of the tables, which is all that identifies them in an SQLite export.
     for (const table of tables) this.drawingsOf(table, tables);
     for (const each of samples) {
-      for (const drawing of this.drawingsOf(each.table, tables)) this.draw(each, drawing);
+      const drawings = this.drawingsOf(each.table, tables);
+      const changes = drawings.some(({ mergesRuns }) => mergesRuns) ? findChanges(each) : NO_CHANGES;
+      for (const drawing of drawings) this.draw(each, drawing, changes);
     }
     for (const { time, message } of events) this.timeline.mark(time, printable(message));
   }
@@ -58,38 +60,17 @@ export class NvtxSink implements Sink {
     }
   }
 
-  /** The viewer draws a sample back to the one before it, so time that was not measured needs a sample of its own. */
-  private draw(samples: Samples, { group, series, scales }: Drawing): void {
-    const { start, end, offsets, origins } = samples;
-    const rows = series.length;
-    const most = samples.count * 2 + 1;
-    if (this.times.length < most) this.times = new Float64Array(most * 2);
-    if (this.values.length < most * rows) this.values = new Float64Array(most * rows * 2);
-    const { times, values, recordingSince } = this;
-    let count = 0;
-    for (let window = 0; window < samples.count; window++) {
-      if (end[window] <= group.lastEnd) continue;
-      if (start[window] > group.lastEnd && start[window] < end[window]) {
-        values.fill(NaN, count * rows, (count + 1) * rows);
-        times[count++] = start[window];
-      } else if (start[window] > group.lastEnd && group.lastEnd > -Infinity) {
-        continue;
-      }
-      const first = window * origins.length;
-      for (let row = 0; row < rows; row++) {
-        values[count * rows + row] = (offsets[first + series[row]] + origins[series[row]]) * scales[row];
-      }
-      // The window in which the profile began is split there, or it would have no sample to be drawn back to.
-      if (Math.max(start[window], group.lastEnd) < recordingSince && recordingSince < end[window]) {
-        values.copyWithin((count + 1) * rows, count * rows, (count + 1) * rows);
-        times[count++] = recordingSince;
-      }
-      times[count++] = group.lastEnd = end[window];
-    }
+  private draw(samples: Samples, drawing: Drawing, changes: Uint8Array): void {
+    const { group, series, mergesRuns } = drawing;
+    const isOneRun = mergesRuns && series.every((index) => changes[index] === 0);
+    const count = this.buffer.fill(samples, drawing, group.lastEnd, isOneRun);
     if (count === 0) return;
-    if (group.blankRows.size > 0 && group.lastEnd > recordingSince) {
-      for (const row of group.blankRows)
-        if (!Number.isNaN(values[(count - 1) * rows + row])) group.blankRows.delete(row);
+    const { times, values } = this.buffer;
+    group.lastEnd = times[count - 1];
+    if (group.blankRows.size > 0 && group.lastEnd > this.timeline.recordingSince) {
+      for (const row of group.blankRows) {
+        if (!Number.isNaN(values[(count - 1) * series.length + row])) group.blankRows.delete(row);
+      }
     }
     this.timeline.submit(group.id, times, values, count);
   }
@@ -113,7 +94,8 @@ export class NvtxSink implements Sink {
       rows.sort((a, b) => a.rank - b.rank);
       const group = this.groupFor([table.device, key, ...rows.map(({ name }) => name)].join('\n'), rows);
       const series = Int32Array.from(rows, ({ index }) => index);
-      return group ? { group, series, scales: Float64Array.from(rows, ({ scale }) => scale) } : [];
+      const mergesRuns = rows.every(({ isSteady }) => isSteady);
+      return group ? { group, series, mergesRuns, scales: Float64Array.from(rows, ({ scale }) => scale) } : [];
     });
   }
 

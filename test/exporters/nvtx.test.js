@@ -3,7 +3,7 @@ import { NvtxSink } from '../../dist/exporters/nvtx/sink.js';
 import { PackedSamples } from '../../dist/src/model/samples.js';
 import { batchOf, HEAT, RATE, tableOf } from '../support/made-up.js';
 
-const layout = ({ field }) => ({ domain: 'd', group: 'g', name: field.name, unit: '', scale: 1 });
+const layout = ({ field }) => ({ domain: 'd', group: 'g', name: field.name, unit: '', scale: 1, isSteady: true });
 
 /** What reaches NVTX for windows of `[start, end, rate, heat]`, as `[time, rate, heat]`. NaN is a gap. */
 function drawn(windows, recordingSince = 0) {
@@ -13,10 +13,12 @@ function drawn(windows, recordingSince = 0) {
   };
   const sink = new NvtxSink({ recordingSince, addGroup: () => 0, submit }, layout);
   const table = tableOf([RATE, HEAT]);
-  for (const [start, end, ...values] of windows) {
-    const arrays = [[start], [end], values, [0, 0]].map((list) => Float64Array.from(list));
-    sink.write(batchOf([table], [new PackedSamples(table, ...arrays)]));
-  }
+  const arrays = [
+    [0, 1],
+    [1, 2],
+    [2, 4],
+  ].map((part) => Float64Array.from(windows.flatMap((window) => window.slice(...part))));
+  sink.write(batchOf([table], [new PackedSamples(table, ...arrays, new Float64Array(2))]));
   sink.close();
   return samples;
 }
@@ -35,6 +37,32 @@ describe('the NVTX sink', () => {
         [30, 2, NaN],
         [70, NaN, NaN],
         [80, 3, 51],
+      ],
+    );
+  });
+
+  it('draws equal values of a steady row as one sample, but not across a hole', () => {
+    assert.deepEqual(
+      drawn([
+        [10, 20, 1, 50],
+        [20, 30, 1, 50],
+        [30, 40, 1, 50],
+      ]),
+      [
+        [10, NaN, NaN],
+        [40, 1, 50],
+      ],
+    );
+    assert.deepEqual(
+      drawn([
+        [10, 20, 1, 50],
+        [30, 40, 1, 50],
+      ]),
+      [
+        [10, NaN, NaN],
+        [20, 1, 50],
+        [30, NaN, NaN],
+        [40, 1, 50],
       ],
     );
   });

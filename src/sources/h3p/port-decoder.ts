@@ -60,6 +60,7 @@ export class PortDecoder {
   private hasErrors = false;
   private readonly lanes: readonly Lane[];
   private readonly errors = ERROR_TYPES.map(({ bits }) => new Counter({ bits }));
+  private readonly errorRegisters = ERROR_TYPES.map(() => -1);
   private readonly errorsIndex: number;
   private readonly generationIndex: number;
   private readonly widthIndex: number;
@@ -171,10 +172,13 @@ export class PortDecoder {
     if (!this.hasErrors) return;
     let wasReset = false;
     for (let type = 0; type < this.errors.length; type++) {
+      const reading = frames.low(slot + type);
+      if (reading === this.errorRegisters[type]) continue;
+      this.errorRegisters[type] = reading;
       const counter = this.errors[type];
       // The 32-bit registers come first. If one of them was reset, a fall in a narrow one is no wrap either.
-      if (wasReset && type >= 2) counter.restartIfAbove(frames.low(slot + type));
-      counter.advance(0, frames.low(slot + type));
+      if (wasReset && type >= 2) counter.restartIfAbove(reading);
+      counter.advance(0, reading);
       wasReset ||= Number.isNaN(counter.increase);
     }
     this.watchCeiling(frames.low(slot + 2) === 0xff || frames.low(slot + 3) === 0xffff, frames.end, track);
