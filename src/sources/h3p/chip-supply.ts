@@ -1,19 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Frames } from '../../native/frames.js';
 import type { Options } from '../../options/options.js';
-import { messageOf } from '../../support/errors.js';
+import { Failure, messageOf } from '../../support/errors.js';
 import { MILLISECOND, now, within } from '../../support/time.js';
 import type { Chip } from './chip.js';
 import type { OpenChip } from './library.js';
 import { ChipLock } from './lock.js';
 import { OwnedChip } from './owned-chip.js';
-import { callOwners, type Greeting } from './share/connection.js';
+import { Connection, type Greeting, greetOwners } from './share/connection.js';
 import { listSockets, lockPath, newSocketPath } from './share/places.js';
 import type { Demand, Hello } from './share/protocol.js';
 import { ShareServer } from './share/server.js';
 
 /** A tick, the owner's pause between messages, and some slack. */
 const LAST_FRAMES_TIME = 400 * MILLISECOND;
+const NO_OWNER = 'no process samples it; waiting for one';
 
 export interface SupplyListener {
   /** Frames come from a new sampler from now on: our own, or that of the process that said `hello`. */
@@ -27,10 +28,14 @@ export interface SupplyListener {
 export class ChipSupply {
   readonly server: ShareServer | undefined;
   /** Why no frames may be coming. */
-  silence = 'a read has not returned';
+  silence = NO_OWNER;
   private readonly lock: ChipLock | undefined;
   private owned: OwnedChip | undefined;
   private owner: Greeting | undefined;
+  /** Settles when `owner` has gone. */
+  private following: Promise<void> | undefined;
+  /** The sockets that have not answered yet. */
+  private readonly calls = new Set<string>();
   private isStopping = false;
   private afterFrames: (() => void) | undefined;
   private lastEnd = 0;
@@ -73,15 +78,17 @@ export class ChipSupply {
     this.server?.close();
   }
 
+  /** It waits for no answer, since a process that is suspended gives none, and the owner would tire of waiting for us. */
   private async follow(): Promise<void> {
-    for (let failures = 0; !this.isStopping && !this.takeOver();) {
+    for (let pause = 10; !this.isStopping && !this.takeOver();) {
       try {
-        failures = (await this.attach()) ? 0 : failures + 1;
+        for (const path of listSockets(this.options, this.chip)) if (!this.calls.has(path)) void this.call(path);
       } catch (error) {
         this.silence = messageOf(error);
-        failures += 5;
       }
-      if (failures > 0) await sleep(Math.min(10 * failures, 250), undefined, { ref: false });
+      await sleep(pause, undefined, { ref: false });
+      pause = this.owner ? 10 : Math.min(pause * 2, 250);
+      while (this.owner) await this.following;
     }
   }
 
@@ -94,21 +101,26 @@ export class ChipSupply {
       this.listener.frames(frames, tick),
     );
     // Calling on the sockets clears away those of dead processes.
-    void (async () => {
-      for (const { connection } of (await callOwners(listSockets(options, chip))).owners) connection.close();
-    })().catch(() => undefined);
+    void (async () => greetOwners(listSockets(options, chip)))().catch(() => undefined);
     return true;
   }
 
-  /** Follows an owner for as long as it lasts. False if there is none. */
-  private async attach(): Promise<boolean> {
-    this.silence = 'no process samples it; waiting for one';
-    const { owners, failure } = await callOwners(listSockets(this.options, this.chip));
-    const owner = this.isStopping ? undefined : owners.shift();
-    for (const { connection } of owners) connection.close();
-    if (!owner && failure) throw failure;
-    if (!owner) return false;
+  private async call(path: string): Promise<void> {
+    this.calls.add(path);
+    const answer = await Connection.open(path);
+    this.calls.delete(path);
+    const isSearching = !this.isStopping && !this.owned && !this.owner;
+    if (answer instanceof Failure) {
+      if (isSearching) this.silence = answer.message;
+    } else if (answer && isSearching) {
+      this.following = this.attach(answer);
+    } else {
+      answer?.connection.close();
+    }
+  }
 
+  /** Follows an owner for as long as it lasts. */
+  private async attach(owner: Greeting): Promise<void> {
     const { connection, hello } = (this.owner = owner);
     this.silence = `process ${hello.pid}, which samples it, sends nothing`;
     this.listener.begin(hello);
@@ -119,9 +131,8 @@ export class ChipSupply {
     });
     const fault = await connection.ended;
     this.owner = undefined;
-    if (fault) throw fault;
-    if (!this.isStopping) this.listener.ownerLeft(hello.pid);
-    return true;
+    this.silence = fault?.message ?? NO_OWNER;
+    if (!fault && !this.isStopping) this.listener.ownerLeft(hello.pid);
   }
 
   /** Waits for the frames up to this moment, which the owner has not sent yet. */

@@ -9,10 +9,7 @@ import { chipOfSocket, listSockets } from './share/places.js';
 import type { Hello } from './share/protocol.js';
 
 async function greetOwners(paths: readonly string[]): Promise<{ hellos: Hello[]; failure?: Failure }> {
-  if (paths.length === 0) return { hellos: [] };
-  const { owners, failure } = await (await import('./share/connection.js')).callOwners(paths);
-  for (const { connection } of owners) connection.close();
-  return { hellos: owners.map(({ hello }) => hello), failure };
+  return paths.length === 0 ? { hellos: [] } : (await import('./share/connection.js')).greetOwners(paths);
 }
 
 async function openOwnChips(options: Options): Promise<OpenChip[]> {

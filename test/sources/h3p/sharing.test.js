@@ -4,6 +4,7 @@ import { chmodSync, existsSync, linkSync, readdirSync, statSync, symlinkSync, ut
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { greetOwners } from '../../../dist/src/sources/h3p/share/connection.js';
 import { encodeSubscribe } from '../../../dist/src/sources/h3p/share/protocol.js';
 import { MOST_CLIENTS } from '../../../dist/src/sources/h3p/share/server.js';
 import { sample } from '../../support/batches.js';
@@ -96,6 +97,27 @@ describe('sharing a simulated switch', () => {
       assert.equal(collisionsIn(runDir), 0);
     });
   }
+
+  describe('beside a client that is suspended', () => {
+    let suspended;
+    beforeEach(async () => {
+      await serve();
+      suspended = await startServe(['-s', 'h3p', '-i', '0', '--scenario', 'steady', '--run-dir', runDir]);
+      suspended.child.kill('SIGSTOP');
+    });
+    afterEach(() => suspended.stop('SIGKILL'));
+
+    it('attaches to the owner, and marks no handover', async () => {
+      const run = await asClient({ port: 32 }, (so) => so.measured(RATE).length > 50 || so.events.length > 0);
+      assert.deepEqual(run.events, []);
+      assertNear(run.mean(RATE), 10e9, 0.01);
+    });
+
+    it('finds the shared chips without waiting for it', async () => {
+      const { hellos, failure } = await greetOwners(sockets());
+      assert.deepEqual([hellos.map(({ pid }) => pid), failure], [[owner.child.pid], undefined]);
+    });
+  });
 
   it("clears away a dead process's socket and takes its lock", async () => {
     await (await serve()).stop('SIGKILL');

@@ -4,6 +4,7 @@ import type { Frames } from '../../../native/frames.js';
 import { codeOf, Failure, messageOf } from '../../../support/errors.js';
 import { now, SECOND } from '../../../support/time.js';
 import { groupNameOf } from '../../../support/accounts.js';
+import { chipOfSocket } from './places.js';
 import {
   decodeFrames,
   decodeHello,
@@ -95,11 +96,23 @@ export interface Greeting {
   readonly hello: Hello;
 }
 
-/** Calls on all the sockets. The caller closes the connections that it does not keep. */
-export async function callOwners(paths: readonly string[]): Promise<{ owners: Greeting[]; failure?: Failure }> {
-  const answers = await Promise.all(paths.map((path) => Connection.open(path)));
-  return {
-    owners: answers.filter((answer): answer is Greeting => answer !== undefined && !(answer instanceof Failure)),
-    failure: answers.find((answer) => answer instanceof Failure),
-  };
+/**
+ * Who samples the chips behind these sockets, and a reason why some process would not say.
+ * A chip has one owner, so once that has answered, no other process is waited for: it may be suspended.
+ */
+export async function greetOwners(paths: readonly string[]): Promise<{ hellos: Hello[]; failure?: Failure }> {
+  const hellos = new Map<string, Hello>();
+  const chipCount = new Set(paths.map(chipOfSocket)).size;
+  let failure: Failure | undefined;
+  await new Promise((resolve, reject) => {
+    const calls = paths.map(async (path) => {
+      const answer = await Connection.open(path);
+      if (answer instanceof Failure) failure ??= answer;
+      if (answer instanceof Failure || !answer) return;
+      answer.connection.close();
+      if (hellos.set(chipOfSocket(path), answer.hello).size === chipCount) resolve(undefined);
+    });
+    Promise.all(calls).then(resolve, reject);
+  });
+  return { hellos: [...hellos.values()], failure };
 }
