@@ -1,5 +1,6 @@
 import { addon } from '../native/addon.js';
 import { type Options, wants } from '../options/options.js';
+import type { Counter } from '../session/counter.js';
 import { NativeFeed } from '../session/native-feed.js';
 import type { Outlet } from '../session/outlet.js';
 import type { DevicePlan, SlotPlan } from '../session/slot-decoder.js';
@@ -19,15 +20,21 @@ export interface FileValue extends Omit<SlotPlan, 'slot'> {
   readonly slow?: boolean;
 }
 
-export interface FileDevice extends Omit<DevicePlan, 'slots'> {
+export interface FileDevice extends Omit<DevicePlan, 'slots' | 'counters'> {
   readonly values: readonly FileValue[];
 }
 
-function startReading(devices: readonly FileDevice[], interval: number, outlet: Outlet): NativeFeed {
+function startReading(
+  devices: readonly FileDevice[],
+  interval: number,
+  counters: Map<string, Counter>,
+  outlet: Outlet,
+): NativeFeed {
   const files: { path: string; words: number[] }[] = [];
   let slotCount = 0;
   const plans = devices.map(({ values, ...table }) => ({
     ...table,
+    counters,
     slots: values.map((value) => {
       if (files.at(-1)?.path !== value.path) files.push({ path: value.path, words: [] });
       files.at(-1)?.words.push(value.word ?? 0);
@@ -43,6 +50,8 @@ const signatureOf = (devices: readonly FileDevice[]): string =>
 /** Reads the devices' files on the native clock, and starts again when the set of devices changes. */
 class CounterFilesFeed implements Feed {
   private feeds: NativeFeed[] = [];
+  /** A total holds more than its file once that was reset, so it must outlive the feeds. */
+  private readonly counters = new Map<string, Counter>();
   private readonly timer: NodeJS.Timeout;
   private rescanning = false;
   private stopped = false;
@@ -84,7 +93,7 @@ class CounterFilesFeed implements Feed {
         return { ...device, values, info: undescribed };
       });
       const interval = slow ? Math.max(this.options.interval, SLOW_INTERVAL) : this.options.interval;
-      return devices.length > 0 ? startReading(devices, interval, this.outlet) : [];
+      return devices.length > 0 ? startReading(devices, interval, this.counters, this.outlet) : [];
     });
   }
 
@@ -97,6 +106,8 @@ class CounterFilesFeed implements Feed {
       await Promise.all(this.feeds.map((feed) => feed.stop()));
       if (this.stopped) return;
       for (const feed of this.feeds) feed.retire();
+      const keys = new Set(devices.flatMap(({ values }) => values.map(({ series }) => series.key)));
+      for (const key of this.counters.keys()) if (!keys.has(key)) this.counters.delete(key);
       this.devices = devices;
       this.start();
     } catch (error) {

@@ -64,4 +64,16 @@ describe('the net source', () => {
     assert.equal(run.last(BYTES, { interface: 'ens2' }), 99);
     assert.equal(run.last('lanescope_source_up', { device: '10001:80:05.0' }), 1);
   });
+
+  it('keeps a total that outlived a reset when another interface appears', async () => {
+    const file = join(addInterface(sysfs, 'ens2', 'pci0000:00/0000:00:02.0', 900), 'statistics/rx_bytes');
+    let added;
+    const run = await sample({ source: 'net', sysfs, interval: 100 }, (so) => {
+      const total = so.last(BYTES, { interface: 'ens2' });
+      if (total === 900) writeFileSync(file, '005\n', { flag: 'r+' });
+      if (total === 905) added ??= addInterface(sysfs, 'ens3', 'pci0000:00/0000:00:03.0', 1);
+      return so.last(BYTES, { interface: 'ens3' });
+    });
+    assert.equal(run.last(BYTES, { interface: 'ens2' }), 905);
+  });
 });
