@@ -76,7 +76,9 @@ export async function runProfile(
   const folder = mkdtempSync(join(tmpdir(), 'lanescope-'));
   try {
     writeHandover(folder, 'request', request);
-    const enable = ['lanescope', HANDOVER_FLAG, folder.replaceAll(',', '\\,')].join(',');
+    // The plugin reads its flags from the folder, but its launcher keeps extra certificates only if it sees this one.
+    const sink = request.flags.sink === undefined ? [] : ['--sink'];
+    const enable = ['lanescope', HANDOVER_FLAG, folder.replaceAll(',', '\\,'), ...sink].join(',');
     const outcome = await launch([`--enable=${enable}`], application, environment);
     return { ...outcome, result: readHandover(folder, 'result') };
   } finally {

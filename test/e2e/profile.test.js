@@ -70,6 +70,14 @@ describe('lanescope profile', () => {
     assertNear(report.groups.filter(({ rows }) => 'Receive' in rows)[1].mean('Receive'), 10e9, 0.01);
   });
 
+  it('leaves a sink the extra certificates that it may need', async () => {
+    const env = { NODE_EXTRA_CA_CERTS: join(cwd, 'ca.pem') };
+    const sink = 'export default ({ log }) => (log(`trusting ${process.env.NODE_EXTRA_CA_CERTS}`), { write() {} });';
+    writeTree({ 'ca.pem': '', 'sink.mjs': sink }, cwd);
+    const args = ['profile', '--nsys', nsys, '--simulate', '-s', 'h3p', '--sink', './sink.mjs', '--', 'sleep', '1.5'];
+    assert.match((await lanescope(args, { cwd, env })).stderr, /trusting .*ca\.pem/);
+  });
+
   it('registers the plugin with an nsys that lacks it', async () => {
     nsys = privateNsys();
     const run = await profile('--simulate', '-s', 'h3p', '--', 'sleep', '1');
