@@ -1,6 +1,7 @@
 import { Flags } from '@oclif/core';
 import { BaseCommand } from '../cli/base-command.js';
 import { recordingArgument, selectionFlags, tellNotice } from '../cli/recording-flags.js';
+import { stopRequested } from '../cli/stop-request.js';
 import { splitList } from '../options/values.js';
 import { Excerpt } from '../recording/excerpt.js';
 import { chooseReplaySinks } from '../recording/replay-sinks.js';
@@ -45,7 +46,7 @@ export default class Replay extends BaseCommand {
       if (speed > 1 && choices.some(({ name }) => name === 'nvtx')) {
         throw new UsageError('nsys drops samples that are ahead of its own clock. Use --speed 1 with the nvtx sink.');
       }
-      process.on('SIGINT', () => stop.abort()).on('SIGTERM', () => stop.abort());
+      void stopRequested().then(() => stop.abort());
       const sinks = await SinkSet.open(choices);
       await replay(excerpt, sinks, speed, stop.signal).finally(() => sinks.close());
       if (sinks.failures > 0) process.exitCode = 1;

@@ -3,12 +3,11 @@ import { DEFAULT_ADDRESS } from '../../exporters/prometheus/address.js';
 import { BaseCommand } from '../cli/base-command.js';
 import { accountToBecome, asUser } from '../cli/drop-privileges.js';
 import { samplingFlags } from '../cli/sampling-flags.js';
+import { stopRequested } from '../cli/stop-request.js';
 import { resolveOptions } from '../options/options.js';
-import { LiveSession } from '../session/session.js';
 import { eventLog } from '../sinks/event-log.js';
+import { sampleInto } from '../sinks/sample-into.js';
 import { chooseServeSinks } from '../sinks/serve-sinks.js';
-import { SinkSet } from '../sinks/sink-set.js';
-import { warn } from '../support/text.js';
 
 export default class Serve extends BaseCommand {
   static override summary = 'Serve the counters to Prometheus, and send them to OpenTelemetry';
@@ -42,18 +41,15 @@ export default class Serve extends BaseCommand {
   };
 
   async run(): Promise<void> {
-    const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+    const stopped = stopRequested();
     const { flags } = await this.parse(Serve);
     const options = resolveOptions(flags, { interval: '100' });
     const account = flags.user === undefined ? undefined : accountToBecome(flags.user);
     const choices = await chooseServeSinks(flags, options.sinks);
-    const session = await LiveSession.open(options);
-    try {
-      void stopRequested.then(() => session.close());
-      const sinks = await SinkSet.open([...choices, eventLog], warn, options);
-      await sinks.consume(account ? asUser(account, session, options) : session);
-    } finally {
-      await session.close();
-    }
+    await sampleInto([...choices, eventLog], {
+      options,
+      until: () => stopped,
+      batchesOf: account && ((session) => asUser(account, session, options)),
+    });
   }
 }

@@ -1,11 +1,11 @@
 import { Flags } from '@oclif/core';
 import { BaseCommand } from '../cli/base-command.js';
 import { samplingFlags } from '../cli/sampling-flags.js';
+import { stopRequested } from '../cli/stop-request.js';
 import { resolveOptions } from '../options/options.js';
 import { parseWholeNumber } from '../options/values.js';
-import { LiveSession } from '../session/session.js';
 import { chooseSink } from '../sinks/registry.js';
-import { SinkSet } from '../sinks/sink-set.js';
+import { sampleInto } from '../sinks/sample-into.js';
 import { UsageError } from '../support/errors.js';
 import { watchSink } from '../watch/watch-sink.js';
 
@@ -25,21 +25,13 @@ export default class Watch extends BaseCommand {
   };
 
   async run(): Promise<void> {
-    const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+    const stopped = stopRequested();
     const { flags } = await this.parse(Watch);
     const count = flags.count === undefined ? undefined : parseWholeNumber('count', flags.count);
     if (count === 0) throw new UsageError('--count 0 would show nothing. Give 1 or more, or leave it out.');
     const options = resolveOptions(flags);
     const choices = await Promise.all(options.sinks.map(chooseSink));
-    const session = await LiveSession.open(options);
-    try {
-      const stop = (): void => void session.close();
-      void stopRequested.then(stop);
-      const view = watchSink({ json: flags.json, count, onDone: stop });
-      const sinks = await SinkSet.open([...choices, view], undefined, options);
-      await sinks.consume(session);
-    } finally {
-      await session.close();
-    }
+    const counted = new Promise<void>((onDone) => choices.push(watchSink({ json: flags.json, count, onDone })));
+    await sampleInto(choices, { options, until: () => Promise.race([stopped, counted]) });
   }
 }

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FileSink } from '../../exporters/file/sink.js';
 import { runApplication } from '../cli/application.js';
+import { stopRequested } from '../cli/stop-request.js';
 import type { Options } from '../options/options.js';
-import { LiveSession } from '../session/session.js';
+import type { LiveSession } from '../session/session.js';
 import { eventLog } from '../sinks/event-log.js';
 import { chooseSink, type SinkChoice } from '../sinks/registry.js';
-import { SinkSet } from '../sinks/sink-set.js';
+import { sampleInto } from '../sinks/sample-into.js';
 import { type Summary, SummarySink } from '../sinks/summary.js';
 import { MILLISECOND } from '../support/time.js';
 import { Progress } from './progress.js';
@@ -29,29 +30,25 @@ export interface RecordOutcome {
   readonly hasLostData: boolean;
 }
 
-/** Waits for what ends the recording, and closes the session. An application runs to its own end in any case. */
+/** Gives the application's status. The recording can end first, but an application runs to its own end in any case. */
 async function runToEnd(
   session: LiveSession,
   { duration, application }: RecordRun,
   signalled: Promise<unknown>,
 ): Promise<number> {
-  try {
-    // Slow sources get to join first, so that they too cover the whole run.
-    if (await Promise.race([session.ready.then(() => false), signalled.then(() => true)])) return 0;
-    const timeUp = duration === undefined ? [] : [sleep(duration / MILLISECOND, undefined, { ref: false })];
-    const ended = application.length > 0 ? runApplication(application) : undefined;
-    await Promise.race([ended ?? signalled, ...timeUp]);
-    void session.close();
-    return (await ended) ?? 0;
-  } finally {
-    await session.close();
-  }
+  // Slow sources get to join first, so that they too cover the whole run.
+  if (await Promise.race([session.ready.then(() => false), signalled.then(() => true)])) return 0;
+  const timeUp = duration === undefined ? [] : [sleep(duration / MILLISECOND, undefined, { ref: false })];
+  const ended = application.length > 0 ? runApplication(application) : undefined;
+  await Promise.race([ended ?? signalled, ...timeUp]);
+  void session.close();
+  return (await ended) ?? 0;
 }
 
 /** Samples into a file until the duration has passed, the application has ended or, without one, a signal comes. */
 export async function record(run: RecordRun): Promise<RecordOutcome> {
   const { options, path, overwrite, application } = run;
-  const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+  const signalled = stopRequested();
   const others = await Promise.all(options.sinks.map(chooseSink));
   const summary = new SummarySink();
   let file: FileSink | undefined;
@@ -73,14 +70,13 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
     ),
   ];
 
-  const session = await LiveSession.open(options);
-  try {
-    const sinks = await SinkSet.open(choices, progress.log, options);
-    progress.log(`Recording to ${path}.${application.length > 0 ? '' : ' Ctrl-C stops it.'}`);
-    const consumed = sinks.consume(session);
-    const [status] = await Promise.all([runToEnd(session, run, signalled).finally(() => consumed), consumed]);
-    return { status, summary: summary.summary(), extent: progress.describe(), hasLostData: file?.hasLostData === true };
-  } finally {
-    await session.close();
-  }
+  const status = await sampleInto(choices, {
+    options,
+    log: progress.log,
+    until(session) {
+      progress.log(`Recording to ${path}.${application.length > 0 ? '' : ' Ctrl-C stops it.'}`);
+      return runToEnd(session, run, signalled);
+    },
+  });
+  return { status, summary: summary.summary(), extent: progress.describe(), hasLostData: file?.hasLostData === true };
 }
