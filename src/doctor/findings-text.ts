@@ -1,5 +1,5 @@
 import { jsonText } from '../cli/json-text.js';
-import { printable } from '../support/text.js';
+import { counted, printable } from '../support/text.js';
 import { type Finding, FINDING_SEVERITIES } from './finding.js';
 
 /** Findings of one kind under one heading, with their remedy once. */
@@ -20,10 +20,8 @@ export function findingsText(findings: readonly Finding[]): string {
     const facts = group.map(({ device, fact }) => `  ${device && `${device}  `}${fact}`);
     return [`${severity}: ${check}`, ...facts, ...(remedy ? [`  -> ${remedy}`] : [])].map(printable).join('\n');
   });
-  const count = (severity: Finding['severity']): string => {
-    const { length } = findings.filter((finding) => finding.severity === severity);
-    return `${length} ${severity}${length === 1 ? '' : 's'}`;
-  };
+  const count = (severity: Finding['severity']): string =>
+    counted(findings.filter((finding) => finding.severity === severity).length, severity);
   return [...paragraphs, `${count('error')} and ${count('warning')}.`].join('\n\n');
 }
 

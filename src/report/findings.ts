@@ -1,7 +1,7 @@
 import type { FabricEvent } from '../model/batch.js';
 import type { Table } from '../model/table.js';
 import { bytesOf } from '../sinks/summary.js';
-import { percent, withPrefix } from '../support/text.js';
+import { counted, percent, withPrefix } from '../support/text.js';
 import { formatDuration } from '../support/time.js';
 import { type Extremes, SATURATION, type Survey } from './survey.js';
 
@@ -20,8 +20,6 @@ export interface Finding {
   readonly details: readonly Detail[];
 }
 
-const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 const placeOf = ({ table, series }: Extremes): string => `${table.title}, ${series.subject}`;
 
 function firstFew(details: readonly Detail[], count = details.length): Detail[] {

@@ -2,6 +2,7 @@
 
 import { titleOf } from '../recording/drawn.js';
 import { UNIT_SYMBOLS } from '../recording/units.js';
+import { capitalized } from '../support/text.js';
 import type { Chart, HeatRow, Section } from './page/data.js';
 import type { Extremes } from './survey.js';
 
@@ -34,7 +35,6 @@ const isCounter = ({ series }: Extremes): boolean => series.field.kind === 'coun
 const heightOf = (each: Extremes): number => each.high - (isCounter(each) ? each.first : 0);
 const isTraffic = ({ series }: Extremes): boolean =>
   series.direction !== undefined && ['rate', 'utilization'].includes(series.field.role ?? '');
-const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** A server has thousands of error counters, link states and flags. One that never moved or was never set needs no line. */
 function isWorthALine({ series: { field }, low, high }: Extremes): boolean {

@@ -21,6 +21,16 @@ export function percent(ratio: number): string {
   return `${(ratio * 100).toFixed(0)}%`;
 }
 
+/** Such as "1 gap" or "1,200 gaps". */
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
+}
+
+/** A name such as "power_cap" as the start of a title. */
+export function capitalized(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+}
+
 /** Items for a message, cut short when there are many. */
 export function listed(items: Iterable<string | number>, most = 20): string {
   const all = [...items];

@@ -29,7 +29,7 @@ export async function readFabric({ sysfs }: Pick<Options, 'sysfs'>): Promise<Fab
 }
 
 /** The lower end of each link between a function and the processor whose capacity is known, nearest first. */
-export function hopsOf(fabric: Fabric, from: PciFunction): PciFunction[] {
+function hopsOf(fabric: Fabric, from: PciFunction): PciFunction[] {
   const lowerEnds = new Set(pathOf(from).flatMap((each) => endsOf(each).lower ?? []));
   return [...lowerEnds].filter((each) => capacityOf(fabric.linkOf(each).current) > 0);
 }

@@ -1,8 +1,10 @@
-/** Bytes per second of one lane, after line coding, by generation. The vendor's utilization uses the same figures. */
-const LANE_RATES = [2.5e9 / 10, 5e9 / 10, ...[8e9, 16e9, 32e9, 64e9].map((speed) => (speed * 128) / 130 / 8)];
+/** Transfers per second, by generation. */
+const SPEEDS = [2.5e9, 5e9, 8e9, 16e9, 32e9, 64e9];
+/** Bytes per second of one lane, after line coding. The vendor's utilization uses the same figures. */
+const LANE_RATES = SPEEDS.map((speed) => (speed < 8e9 ? speed / 10 : (speed * 128) / 130 / 8));
 const WIDTHS = new Set([1, 2, 4, 8, 12, 16, 32]);
 
-export function isLinkWidth(width: number): boolean {
+function isLinkWidth(width: number): boolean {
   return WIDTHS.has(width);
 }
 
@@ -10,9 +12,6 @@ export function isLinkWidth(width: number): boolean {
 export function linkCapacity(generation: number, width: number): number {
   return isLinkWidth(width) ? LANE_RATES[generation - 1] * width : NaN;
 }
-
-/** Transfers per second, by generation. */
-const SPEEDS = [2.5e9, 5e9, 8e9, 16e9, 32e9, 64e9];
 
 /** A link's state or limit. Either part may be unknown. */
 export interface Link {

@@ -1,4 +1,5 @@
 import { alignColumns } from '../cli/columns.js';
+import { counted } from '../support/text.js';
 import { facesDown, isEndDevice } from './functions.js';
 import { capacityOf, formatLink, shortfall } from './link.js';
 import type { Topology, TopologyNode } from './topology.js';
@@ -55,10 +56,8 @@ const nodesOf = (node: TopologyNode): TopologyNode[] => [node, ...node.children.
 /** The tree, for a terminal. */
 export function treeLines({ roots, folded }: Topology): string[] {
   const nodes = roots.filter(({ simulated }) => !simulated).flatMap(nodesOf);
-  const count = (kind: TopologyNode['kind'], one: string, many = `${one}s`): string => {
-    const { length } = nodes.filter((node) => node.kind === kind);
-    return `${length} ${length === 1 ? one : many}`;
-  };
+  const count = (kind: TopologyNode['kind'], one: string, many?: string): string =>
+    counted(nodes.filter((node) => node.kind === kind).length, one, many);
   const counts = [count('gpu', 'GPU'), count('nic', 'NIC'), count('disk', 'disk')];
   const rows = roots.flatMap((root) => rowsOf(root));
   return [

@@ -3,7 +3,7 @@
 import uPlot from 'uplot';
 import { byId, colours, type View } from './view.js';
 
-export const VALUE_AXIS_WIDTH = 76;
+const VALUE_AXIS_WIDTH = 76;
 export const TIME_AXIS_HEIGHT = 28;
 /** Pixels within which the pointer counts as on an event. */
 const REACH = 5;

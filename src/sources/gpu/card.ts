@@ -68,5 +68,3 @@ export const PCIE_ERRORS = {
   non_fatal: 'Non-fatal',
   fatal: 'Fatal',
 } as const;
-
-export const capitalized = (text: string): string => text[0].toUpperCase() + text.slice(1).replaceAll('_', ' ');

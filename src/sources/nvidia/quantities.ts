@@ -4,7 +4,8 @@ import type { Field } from '../../model/field.js';
 import { DIRECTIONS, type Labels } from '../../model/table.js';
 import type { NvmlQuery } from '../../native/nvml.js';
 import type { SlotPlan } from '../../session/slot-decoder.js';
-import { capitalized, type Card, cardSeries, PCIE_ERRORS } from '../gpu/card.js';
+import { capitalized } from '../../support/text.js';
+import { type Card, cardSeries, PCIE_ERRORS } from '../gpu/card.js';
 import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../gpu/fields.js';
 import { DIRECTION_TITLES, trafficSeries } from '../traffic.js';
 
