@@ -1,7 +1,13 @@
-/** A command's own arguments, and the application after `--`. */
-export function splitApplication(argv: readonly string[]): { own: string[]; application: string[] } {
+import { UsageError } from '../support/errors.js';
+
+export function misplacedApplication(command: string): UsageError {
+  return new UsageError(`Name the application after "--", as in: lanescope ${command} -- ./my_app`);
+}
+
+/** A command's own arguments, and the application after `--`, if there is a `--`. */
+export function splitApplication(argv: readonly string[]): { own: string[]; application?: string[] } {
   const at = argv.indexOf('--');
-  return at < 0 ? { own: [...argv], application: [] } : { own: argv.slice(0, at), application: argv.slice(at + 1) };
+  return at < 0 ? { own: [...argv] } : { own: argv.slice(0, at), application: argv.slice(at + 1) };
 }
 
 /** Sets apart the long options that are not among `known`, with the words that follow them. */

@@ -2,6 +2,13 @@ import { Command } from '@oclif/core';
 import { codeOf, Failure, messageOf } from '../support/errors.js';
 import { warn } from '../support/text.js';
 
+/** oclif's complaint about the command line, without the advice that it appends. */
+function causeOf({ message }: Error): string {
+  const missing = /^Missing 1 required arg:\s+(\w+)\s+(.+)/.exec(message);
+  if (missing) return `Missing ${missing[1].toUpperCase()}: ${missing[2].toLowerCase()}`;
+  return message.replace(/\.?\s*See more help with --help/, '');
+}
+
 /** Ends every failure with one line and the documented exit status. */
 export abstract class BaseCommand extends Command {
   protected override init(): Promise<unknown> {
@@ -12,7 +19,7 @@ export abstract class BaseCommand extends Command {
   protected override catch(error: Error & { oclif?: { exit?: number } }): Promise<void> {
     const isUsage = error.oclif?.exit === 2;
     const help = `. See "lanescope ${String(this.id).replace(':', ' ')} --help".`;
-    warn(isUsage ? error.message.replace(/\.?\s*See more help with --help/, '') + help : messageOf(error));
+    warn(isUsage ? causeOf(error) + help : messageOf(error));
     process.exitCode = error instanceof Failure ? error.exitStatus : isUsage ? 2 : 1;
     return Promise.resolve();
   }

@@ -1,5 +1,5 @@
 import { bytesOf, type SubjectSummary, type Summary, type TrafficSummary } from '../sinks/summary.js';
-import { percent, withPrefix } from '../support/text.js';
+import { counted, percent, withPrefix } from '../support/text.js';
 import { alignColumns } from './columns.js';
 
 /** With more subjects than this, the quietest are left out. */
@@ -18,7 +18,7 @@ export function cellsOf({ subject, receive, transmit, peakUtilization, newErrors
 }
 
 function losses({ reads, missedTicks, droppedFrames, droppedValues }: Summary): string {
-  return `${reads} reads; ${missedTicks} ticks missed, ${droppedFrames} frames and ${droppedValues} values dropped.`;
+  return `${reads} reads; ${counted(missedTicks, 'tick')} missed, ${droppedFrames} frames and ${droppedValues} values dropped.`;
 }
 
 /** Mean and peak rates of each port and device, for a terminal. */

@@ -8,7 +8,7 @@ import { resolveOptions } from '../options/options.js';
 export default class Doctor extends BaseCommand {
   static override summary = 'Say what is wrong with the PCIe fabric or with this set-up, where, and what to do';
   static override description =
-    'Checks links, errors, ACS and payload sizes, then the sources, nsys and the plugins. It changes nothing. Config space needs root. The exit status is 1 if a finding is an error.';
+    'Checks links, errors, ACS and payload sizes, then the sources, nsys and the plugins. It changes nothing, and does not sample: for errors as they happen, and those that a switch counts, use watch. Config space needs root. The exit status is 1 if a finding is an error.';
   static override examples = ['sudo lanescope doctor', 'lanescope doctor --json'];
   static override flags = {
     json: Flags.boolean({ summary: 'Print the findings as JSON' }),

@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
 import { loadTimeline } from '../../exporters/nvtx/timeline.js';
 import { checkApplication } from '../cli/application.js';
-import { splitApplication, splitForeignOptions } from '../cli/arguments.js';
+import { misplacedApplication, splitApplication, splitForeignOptions } from '../cli/arguments.js';
 import { BaseCommand } from '../cli/base-command.js';
 import { rangeFlags } from '../cli/recording-flags.js';
 import { nsysFlag, samplingFlags } from '../cli/sampling-flags.js';
@@ -44,6 +44,8 @@ export default class Profile extends BaseCommand {
     'lanescope profile -s h3p -p 0,32 -t 2 --trace=cuda,nvtx -- python train.py',
     'lanescope profile --replay incident.arrows --from 5m --to 6m',
   ];
+  /** Or oclif would read an application that lacks its `--` as part of the command's name. */
+  static override strict = false;
   static override flags = {
     output: Flags.string({
       char: 'o',
@@ -61,16 +63,15 @@ export default class Profile extends BaseCommand {
   };
 
   async run(): Promise<void> {
-    const { own, application } = splitApplication(this.argv);
+    const { own, application = [] } = splitApplication(this.argv);
     const split = splitForeignOptions(own, Object.keys(Profile.flags));
-    if ((application.length === 0) !== split.own.some((word) => /^--replay(=|$)/.test(word))) {
-      throw new UsageError(
-        application.length === 0
-          ? 'Name the application after "--", as in: lanescope profile -- ./my_app'
-          : '--replay runs no application. Leave out one or the other.',
-      );
+    const isReplay = split.own.some((word) => /^--replay(=|$)/.test(word));
+    if (!isReplay && application.length === 0) throw misplacedApplication('profile');
+    const { flags, argv } = await this.parse(Profile, split.own);
+    if (isReplay && application.length + argv.length > 0) {
+      throw new UsageError('--replay runs no application. Leave out one or the other.');
     }
-    const { flags } = await this.parse(Profile, split.own);
+    if (argv.length > 0) throw misplacedApplication('profile');
     const prepare = (): NsysRun => {
       const nsys = locateNsys(flags.nsys);
       loadTimeline();

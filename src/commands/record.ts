@@ -1,6 +1,6 @@
 import { Flags } from '@oclif/core';
 import { checkApplication } from '../cli/application.js';
-import { splitApplication } from '../cli/arguments.js';
+import { misplacedApplication, splitApplication } from '../cli/arguments.js';
 import { BaseCommand } from '../cli/base-command.js';
 import { checkOutput, STANDARD_OUTPUT, unusedName } from '../cli/output-file.js';
 import { samplingFlags } from '../cli/sampling-flags.js';
@@ -30,6 +30,8 @@ export default class Record extends BaseCommand {
     'lanescope record --simulate --duration 10s -o run.arrows',
     'lanescope record -s h3p -t 1 -o run.arrows -- python train.py',
   ];
+  /** Or oclif would read an application that lacks its `--` as part of the command's name. */
+  static override strict = false;
   static override flags = {
     output: Flags.string({
       char: 'o',
@@ -43,15 +45,16 @@ export default class Record extends BaseCommand {
 
   async run(): Promise<void> {
     const { own, application } = splitApplication(this.argv);
-    const { flags } = await this.parse(Record, own);
+    const { flags, argv } = await this.parse(Record, own);
+    if (argv.length > 0 || application?.length === 0) throw misplacedApplication('record');
     const options = resolveOptions(flags);
     const duration = flags.duration === undefined ? undefined : parseLength(flags.duration);
     const path = flags.output ?? unusedName('recording', '.arrows');
     if (path === STANDARD_OUTPUT) throw new UsageError('A recording cannot go to standard output. Give -o a path.');
     checkOutput(path, flags.force);
-    if (application.length > 0) checkApplication(application[0]);
+    if (application) checkApplication(application[0]);
 
-    const run = { options, path, overwrite: flags.force, duration, application };
+    const run = { options, path, overwrite: flags.force, duration, application: application ?? [] };
     const { status, summary, extent, hasLostData } = await record(run);
     this.log(`\n${formatSummary(summary)}\nRecording: ${printable(path)} (${extent})`);
     if (hasLostData) warn(`${path} lacks some of these samples, because writes to it failed.`);

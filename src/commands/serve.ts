@@ -13,6 +13,7 @@ export default class Serve extends BaseCommand {
   static override summary = 'Serve the counters to Prometheus, and send them to OpenTelemetry';
   static override description =
     'Runs until it is stopped. The default interval is 100 ms. Each flag also reads LANESCOPE_<NAME>, and the standard OTEL_* variables set up the OTLP feed.';
+  static override usage = 'serve [FLAGS]';
   static override examples = [
     'lanescope serve --simulate',
     'sudo lanescope serve --user lanescope --group lanescope',
@@ -21,7 +22,7 @@ export default class Serve extends BaseCommand {
   ];
   static override flags = {
     listen: Flags.string({
-      summary: `Where to serve /metrics, or off. Default: ${DEFAULT_ADDRESS}`,
+      summary: `Where to serve /metrics: HOST:PORT, :PORT for every interface, or off. Default: ${DEFAULT_ADDRESS}`,
       helpValue: 'HOST:PORT',
     }),
     otlp: Flags.string({
@@ -30,8 +31,11 @@ export default class Serve extends BaseCommand {
     }),
     'tls-cert': Flags.string({ summary: 'Serve HTTPS with this PEM certificate', helpValue: 'PATH' }),
     'tls-key': Flags.string({ summary: "The certificate's PEM key", helpValue: 'PATH' }),
-    'basic-auth-file': Flags.string({ summary: 'Require a USER:PASSWORD that is a line of it', helpValue: 'PATH' }),
-    'bearer-token-file': Flags.string({ summary: 'Require a token that is a line of it', helpValue: 'PATH' }),
+    'basic-auth-file': Flags.string({
+      summary: 'Require a login. The file has a USER:PASSWORD on each line',
+      helpValue: 'PATH',
+    }),
+    'bearer-token-file': Flags.string({ summary: 'Require a token. The file has one on each line', helpValue: 'PATH' }),
     user: Flags.string({
       summary: 'Become this user, with no capabilities, once the devices are open',
       helpValue: 'NAME',

@@ -13,6 +13,7 @@ export default class Watch extends BaseCommand {
   static override summary = 'Show the traffic and new errors of each port and device, live';
   static override description =
     'On a terminal, a table that q closes. In a pipe, a line per port and device. It reports once a second, with the mean of that second and the peak of any one sampling window. The default interval is 10 ms.';
+  static override usage = 'watch [FLAGS]';
   static override examples = [
     'lanescope watch --simulate',
     'lanescope watch -s h3p -p 0,32',

@@ -59,10 +59,11 @@ export function treeLines({ roots, folded }: Topology): string[] {
   const count = (kind: TopologyNode['kind'], one: string, many?: string): string =>
     counted(nodes.filter((node) => node.kind === kind).length, one, many);
   const counts = [count('gpu', 'GPU'), count('nic', 'NIC'), count('disk', 'disk')];
+  const subject = roots.some(({ simulated }) => simulated) ? 'Besides what is simulated, this machine' : 'This machine';
   const rows = roots.flatMap((root) => rowsOf(root));
   return [
     ...(rows.length > 0 ? [...alignColumns([['address', 'link', 'NUMA', 'device'], ...rows], 4), ''] : []),
-    `This machine has ${counts.join(', ')} and ${count('upstream-port', 'switch', 'switches')}.` +
+    `${subject} has ${counts.join(', ')} and ${count('upstream-port', 'switch', 'switches')}.` +
       (folded > 0 ? ` Other functions, folded away: ${folded}. Show them with --all.` : ''),
   ];
 }

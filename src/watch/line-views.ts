@@ -21,9 +21,13 @@ async function send(output: Writable, text: string): Promise<void> {
 /** A line per port and device. Events go to `log`, so that the lines stay a table. */
 export function plainView(output: Writable, log: (message: string) => void): View {
   let count = 0;
+  let isFirst = true;
   return {
     show({ time, readings, events }) {
       for (const { message } of events) log(message);
+      if (isFirst && readings.length === 0)
+        log('No traffic counters so far. Errors and link changes show as they come.');
+      isFirst = false;
       const lines = readings.map(({ title, subject, receive, transmit, newErrors, lost }) => {
         const flows = [receive, transmit].flatMap(({ rate, utilization, peakRate }) => [
           lost ? 'lost' : rateText(rate),
