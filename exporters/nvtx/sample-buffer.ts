@@ -1,4 +1,5 @@
 import type { Samples } from '../../src/model/samples.js';
+import type { Timeline } from './timeline.js';
 
 /** The series of a table that make the rows of one group, and the factor for each. */
 export interface Columns {
@@ -20,48 +21,68 @@ export function findChanges({ offsets, origins, start, end }: Samples): Uint8Arr
 }
 
 /**
- * Turns windows into the samples of one group. The viewer draws a sample back to the one before it, so a window is
+ * Turns windows into the samples of a table's groups. The viewer draws a sample back to the one before it, so a window is
  * stamped with its end, and time that was not measured gets a sample of its own, of NaN.
  */
 export class SampleBuffer {
-  times = new Float64Array(0);
-  values = new Float64Array(0);
+  private groupsAndCounts = new Uint32Array(0);
+  private times = new Float64Array(0);
+  private values = new Float64Array(0);
+  private groupCount = 0;
+  private timeCount = 0;
+  private valueCount = 0;
 
   constructor(private readonly recordingSince: number) {}
 
-  /** Returns the number of samples. `lastEnd` is the time of the group's last; `asOne` joins all the windows. */
-  fill(samples: Samples, { series, scales }: Columns, lastEnd: number, asOne: boolean): number {
+  /** Empties it, and makes room for these samples in this many groups. */
+  reset({ count, origins }: Samples, groups: number): void {
+    const most = count * 2 + 1;
+    if (this.groupsAndCounts.length < groups * 2) this.groupsAndCounts = new Uint32Array(groups * 2);
+    if (this.times.length < most * groups) this.times = new Float64Array(most * groups * 2);
+    if (this.values.length < most * origins.length) this.values = new Float64Array(most * origins.length * 2);
+    this.groupCount = this.timeCount = this.valueCount = 0;
+  }
+
+  /** Adds one group's samples and moves its `lastEnd` on. False if there are none. `asOne` joins all the windows. */
+  add(samples: Samples, { series, scales }: Columns, group: { id: number; lastEnd: number }, asOne: boolean): boolean {
     const { start, end, offsets, origins } = samples;
-    const rows = series.length;
-    const most = end.length * 2 + 1;
-    if (this.times.length < most) this.times = new Float64Array(most * 2);
-    if (this.values.length < most * rows) this.values = new Float64Array(most * rows * 2);
     const { times, values, recordingSince } = this;
-    let count = 0;
+    const rows = series.length;
+    let { timeCount, valueCount } = this;
+    let { lastEnd } = group;
     for (let window = asOne ? end.length - 1 : 0; window < end.length; window++) {
       const from = start[asOne ? 0 : window];
       const to = end[window];
-      if (to <= lastEnd) continue;
-      if (from > lastEnd) {
-        // A window of no length can begin a row, but in the middle of one it would be drawn over the hole before it.
-        if (from === to && lastEnd > -Infinity) continue;
-        if (from < to) {
-          values.fill(NaN, count * rows, (count + 1) * rows);
-          times[count++] = from;
-        }
+      // A window of no length can begin a row, but in the middle of one it would be drawn over the hole before it.
+      if (to <= lastEnd || (from === to && lastEnd > -Infinity)) continue;
+      if (from > lastEnd && from < to) {
+        values.fill(NaN, valueCount, (valueCount += rows));
+        times[timeCount++] = from;
       }
       const first = window * origins.length;
-      for (let row = 0, at = count * rows; row < rows; row++, at++) {
+      for (let row = 0; row < rows; row++) {
         const index = series[row];
-        values[at] = (offsets[first + index] + origins[index]) * scales[row];
+        values[valueCount++] = (offsets[first + index] + origins[index]) * scales[row];
       }
       // The window in which the profile began is split there, or it would have no sample to be drawn back to.
       if (from < recordingSince && lastEnd < recordingSince && recordingSince < to) {
-        values.copyWithin((count + 1) * rows, count * rows, (count + 1) * rows);
-        times[count++] = recordingSince;
+        values.copyWithin(valueCount, valueCount - rows, valueCount);
+        valueCount += rows;
+        times[timeCount++] = recordingSince;
       }
-      times[count++] = lastEnd = to;
+      times[timeCount++] = lastEnd = to;
     }
-    return count;
+    if (timeCount === this.timeCount) return false;
+    this.groupsAndCounts[this.groupCount * 2] = group.id;
+    this.groupsAndCounts[this.groupCount++ * 2 + 1] = timeCount - this.timeCount;
+    this.timeCount = timeCount;
+    this.valueCount = valueCount;
+    group.lastEnd = lastEnd;
+    return true;
+  }
+
+  submitTo(timeline: Timeline): void {
+    if (this.groupCount > 0)
+      timeline.submit(this.groupsAndCounts.subarray(0, this.groupCount * 2), this.times, this.values);
   }
 }

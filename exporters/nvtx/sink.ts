@@ -43,11 +43,7 @@ export class NvtxSink implements Sink {
   write({ samples, events, tables }: Batch): void {
     // Groups are registered in the order of the tables, which is all that identifies them in an SQLite export.
     for (const table of tables) this.drawingsOf(table, tables);
-    for (const each of samples) {
-      const drawings = this.drawingsOf(each.table, tables);
-      const changes = drawings.some(({ mergesRuns }) => mergesRuns) ? findChanges(each) : NO_CHANGES;
-      for (const drawing of drawings) this.draw(each, drawing, changes);
-    }
+    for (const each of samples) this.draw(each, this.drawingsOf(each.table, tables));
     for (const { time, message } of events) this.timeline.mark(time, printable(message));
   }
 
@@ -56,23 +52,25 @@ export class NvtxSink implements Sink {
     for (const { id, lastEnd, blankRows, rowCount } of this.groups.values()) {
       if (blankRows.size === 0 || lastEnd === -Infinity) continue;
       const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? 0 : NaN));
-      this.timeline.submit(id, Float64Array.of(lastEnd + 1), values, 1);
+      this.timeline.submit(Uint32Array.of(id, 1), Float64Array.of(lastEnd + 1), values);
     }
   }
 
-  private draw(samples: Samples, drawing: Drawing, changes: Uint8Array): void {
-    const { group, series, mergesRuns } = drawing;
-    const isOneRun = mergesRuns && series.every((index) => changes[index] === 0);
-    const count = this.buffer.fill(samples, drawing, group.lastEnd, isOneRun);
-    if (count === 0) return;
-    const { times, values } = this.buffer;
-    group.lastEnd = times[count - 1];
-    if (group.blankRows.size > 0 && group.lastEnd > this.timeline.recordingSince) {
+  private draw(samples: Samples, drawings: readonly Drawing[]): void {
+    const { buffer } = this;
+    const changes = drawings.some(({ mergesRuns }) => mergesRuns) ? findChanges(samples) : NO_CHANGES;
+    buffer.reset(samples, drawings.length);
+    for (const drawing of drawings) {
+      const { group, series } = drawing;
+      let isOneRun = drawing.mergesRuns;
+      for (let row = 0; isOneRun && row < series.length; row++) isOneRun = changes[series[row]] === 0;
+      if (!buffer.add(samples, drawing, group, isOneRun) || group.blankRows.size === 0) continue;
+      if (group.lastEnd <= this.timeline.recordingSince) continue;
       for (const row of group.blankRows) {
-        if (!Number.isNaN(values[(count - 1) * series.length + row])) group.blankRows.delete(row);
+        if (samples.value(samples.count - 1, series[row]) !== undefined) group.blankRows.delete(row);
       }
     }
-    this.timeline.submit(group.id, times, values, count);
+    buffer.submitTo(this.timeline);
   }
 
   private drawingsOf(table: Table, tables: readonly Table[]): readonly Drawing[] {

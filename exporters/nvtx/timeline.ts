@@ -6,8 +6,11 @@ export interface Timeline {
   readonly recordingSince: number;
   /** "/" in the domain nests rows. Returns the group's number. */
   addGroup(domain: string, name: string, rows: readonly { name: string; unit: string; max?: number }[]): number;
-  /** `values` holds a value per row for each of `count` times, and is overwritten. NaN becomes a gap. */
-  submit(group: number, times: Float64Array, values: Float64Array, count: number): void;
+  /**
+   * Takes pairs of a group and its number of samples, and those samples end to end: a time each, and a value per row.
+   * NaN becomes a gap. It overwrites `values`.
+   */
+  submit(groupsAndCounts: Uint32Array, times: Float64Array, values: Float64Array): void;
   mark(time: number, message: string): void;
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,12 @@ using namespace lanescope;
 constexpr nvtxSemanticsTime_t kMonotonic{
     {sizeof(nvtxSemanticsTime_t), NVTX_SEMANTIC_ID_TIME_V1, NVTX_TIME_SEMANTIC_VERSION, nullptr},
     NVTX_TIMESTAMP_TYPE_CPU_CLOCK_GETTIME_MONOTONIC};
+
+template <typename T>
+std::span<T> spanOf(Napi::Value value) {
+  auto array = value.As<Napi::TypedArrayOf<T>>();
+  return {array.Data(), array.ElementLength()};
+}
 
 class Timeline : public Napi::Addon<Timeline> {
  public:
@@ -56,24 +63,33 @@ class Timeline : public Napi::Addon<Timeline> {
     return Napi::Number::New(info.Env(), static_cast<double>(groups_.size() - 1));
   }
 
+  // One call takes many groups, since a call from JavaScript costs more than a group's samples do.
   void submit(const Napi::CallbackInfo& info) {
-    const Group& group = groups_.at(info[0].As<Napi::Number>().Uint32Value());
-    const auto times = info[1].As<Napi::Float64Array>();
-    auto array = info[2].As<Napi::Float64Array>();
-    const size_t count = info[3].As<Napi::Number>().Uint32Value();
-    if (count > times.ElementLength() || count * group.rows > array.ElementLength()) {
-      throw Napi::RangeError::New(info.Env(), "more samples than the arrays hold");
+    const auto groupsAndCounts = spanOf<uint32_t>(info[0]);
+    std::span times = spanOf<double>(info[1]);
+    std::span values = spanOf<double>(info[2]);
+    for (size_t at = 0; at + 1 < groupsAndCounts.size(); at += 2) {
+      const Group& group = groups_.at(groupsAndCounts[at]);
+      const size_t count = groupsAndCounts[at + 1];
+      if (count > times.size() || count * group.rows > values.size()) {
+        throw Napi::RangeError::New(info.Env(), "more samples than the arrays hold");
+      }
+      submitGroup(group, times.first(count), values.first(count * group.rows));
+      times = times.subspan(count);
+      values = values.subspan(count * group.rows);
     }
-    double* values = array.Data();
-    for (size_t i = 0; i < count * group.rows; i++) values[i] = valueOrGap(values[i]);
-    times_.assign(times.Data(), times.Data() + count);
+  }
+
+  void submitGroup(const Group& group, std::span<const double> times, std::span<double> values) {
+    for (double& value : values) value = valueOrGap(value);
+    times_.assign(times.begin(), times.end());
     const nvtxCounterBatch_t batch{
         .counterId = group.counter,
-        .counters = values,
-        .countersSize = count * group.rows * sizeof(double),
+        .counters = values.data(),
+        .countersSize = values.size_bytes(),
         .flags = NVTX_BATCH_FLAG_TIME_SORTED,
         .timestamps = times_.data(),
-        .timestampsSize = count * sizeof(int64_t),
+        .timestampsSize = times_.size() * sizeof(int64_t),
     };
     nvtxCounterBatchSubmit(group.domain, &batch);
   }

@@ -56,7 +56,10 @@ double Pulse::timeOnUntil(double time) const {
 
 double amountBetween(const std::vector<Flow>& flows, double from, double to) {
   double amount = 0;
-  for (const Flow& flow : flows) amount += flow.rate * (flow.pulse.timeOnUntil(to) - flow.pulse.timeOnUntil(from));
+  for (const auto& [rate, pulse] : flows) {
+    const bool isAlwaysOn = pulse.to - pulse.from == pulse.period;
+    amount += rate * (isAlwaysOn ? to - from : pulse.timeOnUntil(to) - pulse.timeOnUntil(from));
+  }
   return std::max(amount, 0.0);
 }
 

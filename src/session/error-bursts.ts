@@ -8,7 +8,7 @@ interface Burst {
 }
 
 interface TableState {
-  readonly errorSeries: readonly number[];
+  readonly errorSeries: readonly { index: number; total: { last: number } }[];
   readonly lastRise: Map<string, number>;
 }
 
@@ -22,8 +22,10 @@ export class ErrorBursts {
     const { table } = samples;
     const { errorSeries, lastRise } = this.stateOf(table);
     const rises = new Map<string, { first: number; last: number; parts: string[] }>();
-    for (const index of errorSeries) {
-      const rise = this.riseOf(samples, index);
+    const lastWindow = (samples.count - 1) * table.series.length;
+    for (const { index, total } of errorSeries) {
+      if (samples.offsets[lastWindow + index] + samples.origins[index] === total.last) continue;
+      const rise = this.riseOf(samples, index, total);
       if (!rise) continue;
       const { subject, title } = table.series[index];
       const { first, last, parts } = rises.get(subject) ?? { ...rise, parts: [] };
@@ -39,11 +41,11 @@ export class ErrorBursts {
     });
   }
 
-  private riseOf(samples: Samples, index: number): { first: number; last: number; amount: number } | undefined {
-    const series = samples.table.series[index];
-    const total = this.totals.get(series) ?? { last: NaN };
-    if (Number.isNaN(total.last)) this.totals.set(series, total);
-    if (samples.value(samples.count - 1, index) === total.last) return undefined;
+  private riseOf(
+    samples: Samples,
+    index: number,
+    total: { last: number },
+  ): { first: number; last: number; amount: number } | undefined {
     let rise;
     for (let window = 0; window < samples.count; window++) {
       const value = samples.value(window, index) ?? total.last;
@@ -59,7 +61,12 @@ export class ErrorBursts {
 
   private stateOf(table: Table): TableState {
     const state = this.tables.get(table) ?? {
-      errorSeries: table.series.flatMap(({ field }, index) => (field.role === 'errors' ? index : [])),
+      errorSeries: table.series.flatMap((series, index) => {
+        if (series.field.role !== 'errors') return [];
+        const total = this.totals.get(series) ?? { last: NaN };
+        this.totals.set(series, total);
+        return { index, total };
+      }),
       lastRise: new Map<string, number>(),
     };
     this.tables.set(table, state);

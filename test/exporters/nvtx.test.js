@@ -8,7 +8,7 @@ const layout = ({ field }) => ({ domain: 'd', group: 'g', name: field.name, unit
 /** What reaches NVTX for windows of `[start, end, rate, heat]`, as `[time, rate, heat]`. NaN is a gap. */
 function drawn(windows, recordingSince = 0) {
   const samples = [];
-  const submit = (_, times, values, count) => {
+  const submit = ([, count], times, values) => {
     for (let at = 0; at < count; at++) samples.push([times[at], values[at * 2], values[at * 2 + 1]]);
   };
   const sink = new NvtxSink({ recordingSince, addGroup: () => 0, submit }, layout);

@@ -10,6 +10,7 @@ import { MILLISECOND, SECOND } from '../../support/time.js';
 import type { PciNames } from '../../topology/pci-names.js';
 import { type Chip, chipTitle } from './chip.js';
 import { FIELDS } from './fields.js';
+import type { Lane } from './lane.js';
 import { CHIP_SLOT, firstSlotOf } from './layout.js';
 import { PortDecoder } from './port-decoder.js';
 import { TemperatureDecoder } from './temperature-decoder.js';
@@ -46,6 +47,7 @@ export class ChipDecoder {
   upstream: PortDecoder | undefined;
   private readonly temperature: TemperatureDecoder | undefined;
   private readonly ports: PortDecoder[] = [];
+  private readonly lanes: readonly Lane[];
   private readonly grid: WindowGrid;
   private readonly observedIndex: number;
   private readonly observedTime = new Total();
@@ -82,6 +84,7 @@ export class ChipDecoder {
       this.ports.push(new PortDecoder(port, firstSlotOf(index), portLabels, subject, add));
       if (port.upstream) this.upstream = this.ports.at(-1);
     });
+    this.lanes = this.ports.flatMap((port) => port.lanes);
     this.observedIndex = add(defineSeries(FIELDS.observedRatio, labels, 'Chip', 'Observed'));
     add(defineSeries(FIELDS.observedTime, labels, 'Chip', 'Observed time'));
 
@@ -153,9 +156,9 @@ export class ChipDecoder {
     if (!(observed > 0)) return 'unmeasured';
     let isImpossible = false;
     for (const port of this.ports) {
-      port.measureCapacity(frames);
+      port.inspect(frames);
       const most = (port.ceiling * observed) / SECOND;
-      const bytes = port.busiest(frames);
+      const bytes = port.busiest;
       if (Number.isNaN(bytes)) return 'unmeasured';
       if (most >= WRAP_BYTES) return 'overrun';
       isImpossible ||= bytes > most * LINK_TOLERANCE;
@@ -172,8 +175,10 @@ export class ChipDecoder {
     const { track, observed } = this;
     const span = this.lastEnd - this.windowStart;
     track.openWindow(this.windowStart, this.lastEnd);
-    for (const port of this.ports) port.write(track, span, observed);
+    for (const port of this.ports) port.write(track);
     if (this.observedIndex >= 0) {
+      const window = { span, observed };
+      for (const lane of this.lanes) lane.write(track, window);
       this.observedTime.add(observed / SECOND);
       track.set(this.observedIndex, observed / span);
       track.setTotal(this.observedIndex + 1, this.observedTime);

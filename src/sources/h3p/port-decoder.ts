@@ -1,13 +1,12 @@
-import type { Field } from '../../model/field.js';
-import { defineSeries, type Direction, DIRECTIONS, type Labels, type Series } from '../../model/table.js';
+import { defineSeries, DIRECTIONS, type Labels } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
-import { Counter, Total } from '../../session/counter.js';
+import { Counter } from '../../session/counter.js';
 import type { Track } from '../../session/track.js';
 import { SECOND } from '../../support/time.js';
 import { linkCapacity } from '../../topology/link.js';
-import { DIRECTION_TITLES, trafficSeries } from '../traffic.js';
-import { ERROR_TYPES, FIELDS, TRAFFIC } from './fields.js';
+import { ERROR_TYPES, FIELDS } from './fields.js';
+import { type AddSeries, Lane } from './lane.js';
 import { PORT_SLOT } from './layout.js';
 
 const FASTEST_LINK = linkCapacity(6, 16);
@@ -15,38 +14,14 @@ const FASTEST_LINK = linkCapacity(6, 16);
 const DOWN = 0;
 const UNKNOWN = -1;
 
-/** Adds a series to the chip's table if it is wanted. Returns its index there, or -1. */
-export type AddSeries = (series: Series) => number;
-
-/** One direction of a port. */
-class Lane {
-  /** Counted in the open window. */
-  bytes = 0;
-  packets = 0;
-  readonly totalBytes = new Total();
-  readonly totalPackets = new Total();
-  readonly bytesIndex: number;
-  readonly rateIndex: number;
-  readonly utilizationIndex: number;
-  readonly packetsIndex: number;
-
-  constructor(direction: Direction, labels: Labels, subject: string, add: AddSeries) {
-    const { series, rate } = trafficSeries(TRAFFIC, direction, labels, subject);
-    const addOther = (field: Field, what: string): number =>
-      add(defineSeries(field, { ...labels, direction }, subject, `${DIRECTION_TITLES[direction]} ${what}`, direction));
-    this.bytesIndex = add(series);
-    this.rateIndex = add(rate);
-    this.utilizationIndex = addOther(FIELDS.utilization, 'utilization');
-    this.packetsIndex = addOther(FIELDS.packets, 'packets');
-  }
-}
-
 const describeLink = (link: number): string => (link === DOWN ? 'down' : `Gen${link >> 8} x${link & 255}`);
 
 /** The series of one port, and its share of the chip's open window. */
 export class PortDecoder {
   /** Bytes per second that the port can have carried during the latest tick. */
   ceiling: number;
+  /** The larger of the two directions' bytes in the latest tick; NaN if they are missing. */
+  busiest = NaN;
   /** Set while the frames of an upstream port hold no link. */
   isLinkUnreadable = false;
   private lentLink = UNKNOWN;
@@ -55,10 +30,8 @@ export class PortDecoder {
   private lastKnownLink = UNKNOWN;
   private capacity = NaN;
   private tickCapacity = NaN;
-  /** What the link could have carried in the open window's observed time. */
-  private room = 0;
   private hasErrors = false;
-  private readonly lanes: readonly Lane[];
+  readonly lanes: readonly Lane[];
   private readonly errors = ERROR_TYPES.map(({ bits }) => new Counter({ bits }));
   private readonly errorRegisters = ERROR_TYPES.map(() => -1);
   private readonly errorsIndex: number;
@@ -87,24 +60,24 @@ export class PortDecoder {
     this.lentLink = linkCapacity(generation, width) > 0 ? generation * 256 + width : UNKNOWN;
   }
 
-  /** Works out what the link could carry during the frame's tick, and changes nothing that a window shows. */
-  measureCapacity(frames: Frames): void {
+  /** Sets `ceiling` and `busiest` for the frame, and changes nothing that a window shows. */
+  inspect(frames: Frames): void {
     const link = this.linkIn(frames);
     const capacity = link === this.link ? this.capacity : linkCapacity(link >> 8, link & 255);
     // The link may have changed at any moment of the tick, so the faster of the two is the limit.
     this.tickCapacity = Math.max(capacity || 0, this.capacity || 0) || NaN;
     this.ceiling = this.tickCapacity || this.fastest;
-  }
-
-  /** The larger of the two directions' bytes in the frame; NaN if they are missing. */
-  busiest(frames: Frames): number {
-    return Math.max(frames.integer(this.slot + PORT_SLOT.bytes), frames.integer(this.slot + PORT_SLOT.bytes + 1));
+    this.busiest = Math.max(
+      frames.integer(this.slot + PORT_SLOT.bytes),
+      frames.integer(this.slot + PORT_SLOT.bytes + 1),
+    );
   }
 
   addTraffic(frames: Frames, observed: number): void {
-    this.room += (this.tickCapacity * observed) / SECOND;
+    const room = (this.tickCapacity * observed) / SECOND;
     for (let direction = 0; direction < 2; direction++) {
       const lane = this.lanes[direction];
+      lane.room += room;
       lane.bytes += frames.integer(this.slot + PORT_SLOT.bytes + direction);
       if (lane.packetsIndex >= 0) lane.packets += frames.integer(this.slot + PORT_SLOT.packets + direction);
     }
@@ -117,23 +90,8 @@ export class PortDecoder {
     if (this.errorsIndex >= 0) this.advanceErrors(frames, track);
   }
 
-  /** Fills the track's open window, of `span` nanoseconds. With `observed` 0, its traffic is unknown. */
-  write(track: Track, span: number, observed: number): void {
-    for (const lane of this.lanes) {
-      if (lane.bytesIndex < 0) break;
-      if (observed > 0) {
-        lane.totalBytes.add(Math.round((lane.bytes * span) / observed));
-        lane.totalPackets.add(Math.round((lane.packets * span) / observed) || 0);
-        // Timing noise can put a saturated link slightly above its capacity; the chip's decoder rejects more.
-        const carried = lane.bytes > this.room ? this.room : lane.bytes;
-        track.set(lane.rateIndex, (carried * SECOND) / observed);
-        track.set(lane.utilizationIndex, carried / this.room);
-      }
-      track.setTotal(lane.bytesIndex, lane.totalBytes);
-      if (lane.packetsIndex >= 0 && !Number.isNaN(lane.packets)) track.setTotal(lane.packetsIndex, lane.totalPackets);
-      lane.bytes = lane.packets = 0;
-    }
-    this.room = 0;
+  /** Puts its errors and link in the track's open window. */
+  write(track: Track): void {
     for (let type = 0; this.hasErrors && type < this.errors.length; type++) {
       track.setTotal(this.errorsIndex + type, this.errors[type]);
     }
