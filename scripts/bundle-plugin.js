@@ -12,6 +12,7 @@ await build({
   packages: 'external',
   platform: 'node',
   format: 'cjs',
+  minifyWhitespace: true,
   define: { 'import.meta.dirname': '__dirname', 'import.meta.url': '__filename' },
   logLevel: 'warning',
 });

@@ -94,7 +94,8 @@ describe('OTLP into a real VictoriaMetrics', function () {
 
     const scraped = await eventually(async () => {
       const each = await scrape(`http://${address}/metrics`);
-      return each.value('pcie_switch_port_receive_bytes_total') > 40e9 && each;
+      // 25 s, since the totals include up to 0.2 s from before the profile began.
+      return each.value('pcie_switch_port_receive_bytes_total') > 250e9 && each;
     }, 60).finally(() => writeTree({ [done]: '' }, '/'));
     assert.equal((await run.finished).status, 0);
 

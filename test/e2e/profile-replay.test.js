@@ -40,7 +40,7 @@ describe('recordings and the real nsys', () => {
     const groups = report.named();
     assert.deepEqual(Object.keys(groups), ['Port 016: throughput', 'Port 016: error']);
     assert.equal(groups['Port 016: throughput'].windows('Receive').length, 150);
-    assertNear(groups['Port 016: throughput'].area('Receive'), 1500, 1e-4, 'megabytes');
+    assertNear(groups['Port 016: throughput'].area('Receive'), 1.5e9, 1e-4, 'bytes');
     assert.ok(report.domains.includes('Lanescope/Simulated switch'));
     const [opening, incident] = report.marks;
     assert.equal(opening.text, 'Replay of run.arrows: this moment was 2026-03-01T14:31:00.000Z');

@@ -113,6 +113,7 @@ export class ChipDecoder {
 
   private fail(time: number, reason: string): void {
     this.flush();
+    for (const port of this.ports) port.mayHaveBeenReset = true;
     this.track.fail(time, reason);
     this.temperature?.track.fail(time, reason);
   }

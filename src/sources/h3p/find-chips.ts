@@ -28,9 +28,9 @@ async function findSharedChips(options: Options): Promise<Chip[]> {
   for (let attempt = 1; ; attempt++) {
     const sockets = listSockets(options);
     const { hellos, failure } = await greetOwners(sockets);
-    if (hellos.length === 0 && failure) throw failure;
     // A chip with sockets but no owner may be changing hands just now.
     const isComplete = hellos.length >= new Set(sockets.map(chipOfSocket)).size;
+    if (!isComplete && failure) throw failure;
     if (isComplete || attempt === 5) return hellos.map(({ chip }) => chip).sort((a, b) => a.index - b.index);
     await sleep(50);
   }

@@ -24,6 +24,8 @@ export class PortDecoder {
   busiest = NaN;
   /** Set while the frames of an upstream port hold no link. */
   isLinkUnreadable = false;
+  /** Set when the chip was away: a fall in a narrow register is then a reset rather than a wrap. */
+  mayHaveBeenReset = false;
   private lentLink = UNKNOWN;
   private readonly fastest: number;
   private link = UNKNOWN;
@@ -128,7 +130,8 @@ export class PortDecoder {
     const slot = this.slot + PORT_SLOT.errors;
     this.hasErrors = frames.has(slot);
     if (!this.hasErrors) return;
-    let wasReset = false;
+    let wasReset = this.mayHaveBeenReset;
+    this.mayHaveBeenReset = false;
     for (let type = 0; type < this.errors.length; type++) {
       const reading = frames.low(slot + type);
       if (reading === this.errorRegisters[type]) continue;

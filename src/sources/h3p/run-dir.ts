@@ -9,9 +9,12 @@ const WRITABLE_BY_OTHERS = 0o022;
 
 const userId = (): number => process.geteuid?.() ?? 0;
 
+/** The default must not change when `serve --user` drops root. */
+const FIRST_USER_ID = userId();
+
 export function runDirOf({ runDir, simulate }: Options): string {
   if (runDir !== undefined) return resolve(runDir);
-  return simulate && userId() !== 0 ? join(tmpdir(), `lanescope-${userId()}`) : '/run/lanescope';
+  return simulate && FIRST_USER_ID !== 0 ? join(tmpdir(), `lanescope-${FIRST_USER_ID}`) : '/run/lanescope';
 }
 
 function distrust(stats: Stats, isAncestor: boolean): string | undefined {

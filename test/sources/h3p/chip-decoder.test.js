@@ -147,6 +147,11 @@ describe('ChipDecoder', () => {
     );
   });
 
+  it('invents no errors when a lost chip comes back with its registers cleared', () => {
+    const { of } = decode([{ errors: [0, 0, 200, 0] }, { lost: true }, { errors: [0, 0, 0, 0] }]);
+    assert.equal(of(ERRORS, { type: 'receiver' }).at(-1), 200);
+  });
+
   it('says once when a register sticks at its top', () => {
     const { messages } = decode(Array(300).fill({ errors: [0, 0, 255, 0] }));
     assert.equal(messages.match(/may go uncounted/g).length, 1);
