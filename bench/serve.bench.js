@@ -127,10 +127,22 @@ async function* footprint(protocol) {
   receiver.close();
 }
 
+async function* manyPorts() {
+  const serve = await startServe(['-s', 'h3p', '--scenario', 'dense'], { env: { LANESCOPE_SIMULATOR_SWEEP: '0' } });
+  const scraping = setInterval(() => timeScrape(serve.url), 5000);
+  await sleep(10_000);
+  const value = await corePercent(serve.child.pid, 10, threadSeconds);
+  clearInterval(scraping);
+  const note = `${megabytes(serve.child.pid, 'VmHWM').toFixed(0)} MB at the peak; a scrape every 5 s`;
+  await serve.stop();
+  yield { name: '1,152 ports, /metrics: CPU, sweeps free', value, unit: '% core', note };
+}
+
 export default async function* () {
   yield* besideNodeExporter();
   yield* manySeries();
   yield* underScrapers();
   yield* footprint('HTTP');
   yield* footprint('gRPC');
+  yield* manyPorts();
 }
