@@ -4,10 +4,10 @@ import type { Samples } from '../../src/model/samples.js';
 import type { Sink, SinkContext } from '../../src/model/sink.js';
 import { encodeRows, encodeSchema, END_OF_STREAM } from '../../src/recording/arrow-writer.js';
 import { BatchEncoder, noteRow } from '../../src/recording/batch-encoder.js';
-import { reasonOf } from '../../src/recording/file-errors.js';
 import type { Machine } from '../../src/recording/machine.js';
 import { HEALTH_SOURCE } from '../../src/session/health-fields.js';
 import { codeOf, Failure } from '../../src/support/errors.js';
+import { reasonOf } from '../../src/support/file-errors.js';
 import { MILLISECOND, within } from '../../src/support/time.js';
 
 // Three batches share one Arrow header, which saves space. A sample then waits 200 ms for its batch and at most

@@ -2,7 +2,8 @@ import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from '
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { environmentName } from '../../src/options/flags.js';
-import { codeOf, Failure, messageOf, UsageError } from '../../src/support/errors.js';
+import { Failure, messageOf, UsageError } from '../../src/support/errors.js';
+import { reasonOf } from '../../src/support/file-errors.js';
 
 /** Paths, by the name of their flag. Each falls back on its `LANESCOPE_*` variable, which reaches a plugin too. */
 export type AccessFiles = Partial<Record<'tls-cert' | 'tls-key' | 'basic-auth-file' | 'bearer-token-file', string>>;
@@ -20,7 +21,7 @@ function readSetting(files: AccessFiles, flag: keyof AccessFiles): string | unde
   try {
     return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
-    throw new Failure(`Cannot read --${flag} ${resolve(path)} (${String(codeOf(error))}). Check its path and owner.`);
+    throw new Failure(`Cannot read --${flag} ${resolve(path)}: ${reasonOf(error)}. Check its path and owner.`);
   }
 }
 

@@ -2,8 +2,8 @@ import { createWriteStream, existsSync, realpathSync, rmSync, statSync } from 'n
 import { rename } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { reasonOf } from '../recording/file-errors.js';
 import { codeOf, Failure, UsageError } from '../support/errors.js';
+import { reasonOf } from '../support/file-errors.js';
 
 export const STANDARD_OUTPUT = '-';
 

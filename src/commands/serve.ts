@@ -8,6 +8,10 @@ import { resolveOptions } from '../options/options.js';
 import { eventLog } from '../sinks/event-log.js';
 import { sampleInto } from '../sinks/sample-into.js';
 import { chooseServeSinks } from '../sinks/serve-sinks.js';
+import { UsageError } from '../support/errors.js';
+
+/** No switch has a port with so high an id, and other exporters take their TCP port as `--port`. */
+const LOWEST_TCP_PORT = 1024;
 
 export default class Serve extends BaseCommand {
   static override summary = 'Serve the counters to Prometheus, and send them to OpenTelemetry';
@@ -48,6 +52,8 @@ export default class Serve extends BaseCommand {
     const stopped = stopRequested();
     const { flags } = await this.parse(Serve);
     const options = resolveOptions(flags, { interval: '100' });
+    const tcpPort = options.ports?.find((port) => port >= LOWEST_TCP_PORT);
+    if (tcpPort) throw new UsageError(`--port chooses switch ports. For TCP port ${tcpPort}, use --listen ${tcpPort}.`);
     const account = flags.user === undefined ? undefined : accountToBecome(flags.user);
     const choices = await chooseServeSinks(flags, options.sinks);
     await sampleInto([...choices, eventLog], {

@@ -1,9 +1,9 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import type { Batch } from '../model/batch.js';
 import { Failure } from '../support/errors.js';
+import { reasonOf } from '../support/file-errors.js';
 import { type ArrowMessage, decodeRows, decodeSchema, MessageReader } from './arrow-reader.js';
 import { BatchDecoder } from './batch-decoder.js';
-import { reasonOf } from './file-errors.js';
 import { Damage, FORMAT_VERSION, Novelty } from './format.js';
 import type { Machine } from './machine.js';
 

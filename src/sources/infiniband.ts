@@ -5,6 +5,7 @@ import { defineSeries, type Direction, DIRECTIONS, type Labels } from '../model/
 import { readTexts } from '../native/read-files.js';
 import type { Source } from '../session/source.js';
 import { Absent } from '../support/errors.js';
+import { capitalized } from '../support/text.js';
 import { entriesOf, pciAddressOf } from '../topology/sysfs.js';
 import { counterFiles, type FileDevice, type FileValue } from './counter-files.js';
 import { DIRECTION_TITLES, listTrafficFields, trafficFields, trafficSeries } from './traffic.js';
@@ -86,9 +87,7 @@ function describe(folder: string, adapter: string, port: string, address: string
       slow(`${prefix}_packets`, PACKETS, `${DIRECTION_TITLES[direction]} packets`, { direction }, direction),
     ];
   });
-  const errors = Object.entries(ERROR_TYPES).map(([name, type]) =>
-    slow(name, ERRORS, type[0].toUpperCase() + type.slice(1).replace('_', ' '), { type }),
-  );
+  const errors = Object.entries(ERROR_TYPES).map(([name, type]) => slow(name, ERRORS, capitalized(type), { type }));
   const values = [...traffic, slow('port_xmit_wait', WAIT, 'Transmit wait'), ...errors];
   return { device: address ?? adapter, title: 'InfiniBand', values: values.filter(({ path }) => existsSync(path)) };
 }

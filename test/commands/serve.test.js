@@ -114,6 +114,7 @@ describe('lanescope serve', () => {
 
   for (const [args, status, message] of [
     [['--listen', 'localhost'], 2, /Cannot listen on "localhost". Give HOST:PORT/],
+    [['--port', '9400'], 2, /--port chooses switch ports. For TCP port 9400, use --listen 9400/],
     [['--listen', 'off'], 2, /nothing gets the samples/],
     [['--otlp', 'collector'], 2, /"collector" is not a URL/],
     [['--tls-cert', import.meta.filename, '--tls-key', import.meta.filename], 1, /must hold a PEM certificate/],

@@ -152,7 +152,7 @@ describe('the Prometheus server', () => {
       [{ 'tls-cert': keyFile, 'tls-key': certFile }, /--tls-cert must hold a PEM certificate/],
       [{ 'tls-cert': certFile, 'tls-key': fileOf('') }, /--tls-key must hold a PEM key/],
       [{ 'tls-cert': certFile, 'tls-key': other.keyFile }, /does not belong/],
-      [{ 'tls-cert': `${certFile}x`, 'tls-key': keyFile }, /Cannot read --tls-cert .*ENOENT/],
+      [{ 'tls-cert': `${certFile}x`, 'tls-key': keyFile }, /Cannot read --tls-cert .*: no such file or directory/],
       [{ 'bearer-token-file': fileOf('\n \n') }, /is empty/],
       [{ 'bearer-token-file': fileOf('Bearer s3cret') }, /Line 1 .* without spaces/],
       [{ 'basic-auth-file': fileOf('a:b\n\ns3cret') }, /Line 3 .* USER:PASSWORD/],

@@ -1,5 +1,5 @@
 import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../support/errors.js';
+import { messageOf } from './errors.js';
 
 /** The system's own words, such as "no space left on device", without the call and path that Node adds. */
 export function reasonOf(error: unknown): string {
