@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { Failure } from '../support/errors.js';
 import { packagePath } from '../support/package.js';
 
-export const REBUILD = `npm rebuild --prefix '${packagePath()}'`;
+const REBUILD = `npm rebuild --prefix '${packagePath()}'`;
 
 /** A file that node-gyp makes. */
 export function builtPath(name: string): string {

@@ -3,7 +3,7 @@ import type { Series, Table } from '../model/table.js';
 import { SECOND } from '../support/time.js';
 import { HEALTH_SOURCE } from './health-fields.js';
 
-export const HEALTH_INTERVAL = SECOND;
+const HEALTH_INTERVAL = SECOND;
 
 /** A table of Lanescope's numbers about itself, which is replaced when its series change. */
 export class HealthTable {

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { readTexts } from '../../native/read-files.js';
+import { generationOf, parseLink } from '../../topology/link.js';
 import type { PortDecoder } from './port-decoder.js';
-
-const SPEEDS = [2.5, 5, 8, 16, 32, 64];
 
 /**
  * The library reads the upstream link from config space, which a sampler that has dropped root can no longer see.
@@ -21,8 +20,8 @@ export class UpstreamLink {
   lendTo(port: PortDecoder): void {
     if (this.isReading) return;
     this.isReading = true;
-    void readTexts(this.paths).then(([speed = '', width = '']) => {
-      port.lendLink(SPEEDS.indexOf(parseFloat(speed)) + 1, Number(width));
+    void readTexts(this.paths).then(([speed, width]) => {
+      port.lendLink(generationOf(parseLink(speed, width)), Number(width));
       this.isReading = false;
     });
   }

@@ -5,7 +5,7 @@ import { isPciAddress } from '../../../topology/pci-address.js';
 import type { Chip } from '../chip.js';
 import { firstSlotOf } from '../layout.js';
 
-export const PROTOCOL_VERSION = 1;
+const PROTOCOL_VERSION = 1;
 export const MESSAGE = { hello: 1, subscribe: 2, frames: 3, refusal: 4 } as const;
 export const LONGEST_CLIENT_MESSAGE = 256;
 export const LONGEST_OWNER_MESSAGE = 2 ** 20;
