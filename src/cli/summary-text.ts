@@ -33,7 +33,7 @@ export function formatSummary(summary: Summary): string {
   const titles = [...new Set(shown.map(({ title }) => title))];
   const isSwitch = (title: string): number => Number(Object.hasOwn(summary.observed, title));
   const rows = titles
-    .sort((a, b) => isSwitch(b) - isSwitch(a))
+    .sort((a, b) => isSwitch(b) - isSwitch(a) || a.localeCompare(b, 'en', { numeric: true }))
     .flatMap((title) => [
       [isSwitch(title) ? `${title}, observed ${percent(summary.observed[title])} of the time` : title],
       ...shown.filter((subject) => subject.title === title).map(cellsOf),
