@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pluginsOffered } from '../../dist/src/nsys/offered.js';
 import { assertNear, assertRefusal, lanescope, start } from '../support/cli.js';
@@ -178,6 +178,13 @@ describe('lanescope nsys', () => {
     assert.deepEqual(pluginsOffered(nsys), ['h3_sw_counters', 'lanescope']);
     assert.equal((await run('uninstall')).status, 0);
     assert.deepEqual(readdirSync(plugins), ['network_interface']);
+  });
+
+  it("finds the real nsys behind a wrapper script, such as the CUDA toolkit's", async () => {
+    const wrapper = join(writeTree({ nsys: `#!/bin/sh\n"${nsys}" "$@"\n` }), 'nsys');
+    chmodSync(wrapper, 0o755);
+    assert.equal((await lanescope(['nsys', 'install', '--nsys', wrapper])).status, 0);
+    assert.deepEqual(pluginsOffered(wrapper), ['h3_sw_counters', 'lanescope']);
   });
 
   it("leaves the vendor's own plugin alone", async () => {
