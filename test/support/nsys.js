@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, linkSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { MODULES } from '../../dist/src/model/field.js';
 import { installPlugin, PLUGINS } from '../../dist/src/nsys/install.js';
 import { fetchNsys } from '../../scripts/peers.js';
 import { start } from './cli.js';
@@ -9,6 +10,7 @@ import { tempFolder } from './files.js';
 import { needPeer } from './peers.js';
 
 const GAP = -Number.MIN_VALUE;
+const GROUP_NAME = new RegExp(`^Port_|^temperature$|: (${MODULES.join('|')})$`);
 let shared;
 
 /** The real nsys with a plugins folder of its own, so that tests never change the machine's. Undefined without one. */
@@ -116,7 +118,7 @@ export function readReport(path) {
       return (groups ??= readGroups(query, sql));
     },
     /** The groups by name. The export ties names to groups by order alone, so `pattern` must match each name once. */
-    named(pattern = /^Port_|^temperature$|: [a-z-]+$/) {
+    named(pattern = GROUP_NAME) {
       const names = strings.filter((text) => pattern.test(text) && !text.includes('='));
       assert.equal(names.length, this.groups.length, `group names: ${names.join(' | ')}`);
       return Object.fromEntries(names.map((name, index) => [name, this.groups[index]]));
