@@ -24,7 +24,7 @@ async function serveGpus(nvml, processes) {
 
 async function* steady() {
   const serve = await serveGpus(new StandInNvml({ gpus: GPUS, processes: 100, busyProcesses: 100 }), 100);
-  await sleep(5000);
+  await sleep(15_000);
   const scraper = setInterval(serve.scrape, 14_000);
   const note = 'stand-in NVML, default interval, two scrapes in 30 s';
   const value = await corePercent(serve.child.pid, 30);

@@ -134,10 +134,10 @@ async function* memory() {
 }
 
 async function* dense() {
-  const measure = async (pid) => ({ cpu: await corePercent(pid, 4, threadSeconds), memory: megabytes(pid) });
+  const measure = async (pid) => ({ cpu: await corePercent(pid, 8, threadSeconds), memory: megabytes(pid) });
   const { measured } = await measurePlugin('lanescope,-s,h3p,--scenario,dense', {
-    warmUp: 5,
-    seconds: 4,
+    warmUp: 12,
+    seconds: 8,
     env: FREE_SWEEPS,
     measure,
   });

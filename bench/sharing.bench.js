@@ -23,11 +23,13 @@ async function* clients() {
         for await (const batch of session) void batch;
       })();
     }
+    await Promise.all(sessions.splice(count).map((session) => session.close()));
     await owner.scrapeUntil((scrape) => scrape.all('lanescope_switch_clients').every(({ value }) => value === count));
-    await sleep(5000);
+    await sleep(count > 1 ? 15_000 : 2000);
     return corePercent(owner.child.pid, 10, threadSeconds);
   }
-  const [one, sixteen] = [await cpuWith(1), await cpuWith(16)];
+  // Sixteen first, so that whatever is left of warming up counts against the clients.
+  const [sixteen, one] = [await cpuWith(16), await cpuWith(1)];
   await Promise.all(sessions.map((session) => session.close()));
   await owner.stop();
   const unit = '% of a core';

@@ -128,7 +128,8 @@ describe("OTLP into the Collector's own receiver, in otel-tui", () => {
     await eventually(() => /Traces/.test(tmux('capture-pane', '-p')));
     tmux('send-keys', 'Tab');
   });
-  after(() => ports && tmux('kill-server'));
+  // It ignores the hang-up of its terminal. With its only pane gone, tmux ends too.
+  after(() => ports && process.kill(Number(tmux('display', '-p', '#{pane_pid}')), 'SIGKILL'));
 
   for (const scheme of ['grpc', 'http']) {
     it(`shows sums, gauges and histograms that came by ${scheme}`, async () => {

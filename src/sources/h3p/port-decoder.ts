@@ -19,7 +19,7 @@ const describeLink = (link: number): string => (link === DOWN ? 'down' : `Gen${l
 /** The series of one port, and its share of the chip's open window. */
 export class PortDecoder {
   /** Bytes per second that the port can have carried during the latest tick. */
-  ceiling: number;
+  ceiling = NaN;
   /** The larger of the two directions' bytes in the latest tick; NaN if they are missing. */
   busiest = NaN;
   /** Set while the frames of an upstream port hold no link. */

@@ -14,7 +14,7 @@ import { FunctionTable } from './function-table.js';
 const RESCAN_INTERVAL = 60 * SECOND;
 
 /** A larger machine is read less often, which keeps the cost near 1% of a core. */
-const FUNCTIONS_PER_SECOND = 300;
+const FUNCTIONS_PER_SECOND = 200;
 const SLOWEST_PACE = 5 * SECOND;
 
 interface Watched {
