@@ -65,10 +65,11 @@ export class PortDecoder {
   /** Sets `ceiling` and `busiest` for the frame, and changes nothing that a window shows. */
   inspect(frames: Frames): void {
     const link = this.linkIn(frames);
-    const capacity = link === this.link ? this.capacity : linkCapacity(link >> 8, link & 255);
-    // The link may have changed at any moment of the tick, so the faster of the two is the limit.
-    this.tickCapacity = Math.max(capacity || 0, this.capacity || 0) || NaN;
-    this.ceiling = this.tickCapacity || this.fastest;
+    if (link !== this.link || this.tickCapacity !== this.capacity) {
+      // The link may have changed at any moment of the tick, so the faster of the two is the limit.
+      this.tickCapacity = Math.max(linkCapacity(link >> 8, link & 255) || 0, this.capacity || 0) || NaN;
+      this.ceiling = this.tickCapacity || this.fastest;
+    }
     this.busiest = Math.max(
       frames.integer(this.slot + PORT_SLOT.bytes),
       frames.integer(this.slot + PORT_SLOT.bytes + 1),
