@@ -23,16 +23,7 @@ export default defineConfig(
   {
     // One compilation covers the report's page too, so the compiler knows the browser's globals everywhere.
     files: ['**/*.ts'],
-    ignores: ['src/report/page/**'],
+    ignores: ['src/tools/report/page/**'],
     rules: { 'no-restricted-globals': ['error', ...browserOnly] },
-  },
-  {
-    files: ['exporters/**'],
-    rules: {
-      'no-restricted-imports': [
-        'error',
-        { patterns: [{ group: ['**/sources/**'], message: 'Sinks see batches, never a source.' }] },
-      ],
-    },
   },
 );

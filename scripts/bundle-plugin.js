@@ -6,7 +6,7 @@ import { join } from 'node:path';
 const folder = join(import.meta.dirname, '../dist/src/nsys');
 
 await build({
-  entryPoints: [join(folder, 'plugin.js')],
+  entryPoints: [join(folder, '../tools/nsys/plugin.js')],
   outfile: join(folder, 'plugin.cjs'),
   bundle: true,
   packages: 'external',

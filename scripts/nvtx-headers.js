@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { installedNsys } from './nsys-locations.js';
+import { installedNsys } from '../src/nsys/locations.js';
 
 const { NVTX_PATH, CUDA_HOME = '/usr/local/cuda', CONDA_PREFIX = '/usr' } = process.env;
 const roots = NVTX_PATH

@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { cachedNsys, cacheFolder, installedNsys, onPath } from './nsys-locations.js';
+import { cachedNsys, cacheFolder, installedNsys, onPath } from '../src/nsys/locations.js';
 
 /**
  * @param {string} folder its name in the cache

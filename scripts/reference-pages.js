@@ -1,6 +1,6 @@
 // The pages under docs/ that are made from the code.
 
-import { aliasesText, listFields } from '../dist/src/catalog/catalog.js';
+import { aliasesText, listFields } from '../dist/src/tools/fields/catalog.js';
 
 /** @typedef {import('@oclif/core').Command.Cached} Command */
 

@@ -6,6 +6,6 @@ export type { Batch, FabricEvent } from './model/batch.js';
 export type { Field } from './model/field.js';
 export type { Samples } from './model/samples.js';
 export type { Sink, SinkContext, SinkFactory } from './model/sink.js';
-export type { Series, Table } from './model/table.js';
+export type { Link, Series, Table } from './model/table.js';
 export type { SessionOptions } from './session/open-session.js';
 export type { Session } from './session/session.js';

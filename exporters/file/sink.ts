@@ -1,20 +1,19 @@
 import { constants, type FileHandle, open } from 'node:fs/promises';
 import type { Batch, FabricEvent } from '../../src/model/batch.js';
+import { HEALTH_SOURCE } from '../../src/model/health.js';
 import type { Samples } from '../../src/model/samples.js';
 import type { Sink, SinkContext } from '../../src/model/sink.js';
 import { encodeRows, encodeSchema, END_OF_STREAM } from '../../src/recording/arrow-writer.js';
 import { BatchEncoder, noteRow } from '../../src/recording/batch-encoder.js';
 import type { Machine } from '../../src/recording/machine.js';
-import { HEALTH_SOURCE } from '../../src/session/health-fields.js';
-import { codeOf, Failure } from '../../src/support/errors.js';
-import { reasonOf } from '../../src/support/file-errors.js';
+import { codeOf, Failure, reasonOf } from '../../src/support/errors.js';
 import { MILLISECOND, within } from '../../src/support/time.js';
 
 // Three batches share one Arrow header, which saves space. A sample then waits 200 ms for its batch and at most
 // 500 ms here, so a killed process loses under a second.
 const GROUP_SPAN = 350 * MILLISECOND;
-const LONGEST_WAIT = 500 * MILLISECOND;
-const MOST_WAITING_VALUES = 250_000;
+const MAX_WAIT = 500 * MILLISECOND;
+const MAX_WAITING_VALUES = 250_000;
 
 export interface FileSinkOptions extends Pick<SinkContext, 'log' | 'countFailure'> {
   readonly overwrite?: boolean;
@@ -27,7 +26,7 @@ function inParts(batch: Batch): Batch[] {
   const parts: Samples[][] = [[]];
   let values = 0;
   for (const samples of batch.samples) {
-    if (values >= MOST_WAITING_VALUES) {
+    if (values >= MAX_WAITING_VALUES) {
       parts.push([]);
       values = 0;
     }
@@ -91,7 +90,7 @@ export class FileSink implements Sink {
 
   async close(): Promise<void> {
     await this.flush();
-    await within(LONGEST_WAIT, this.machineKnown, undefined);
+    await within(MAX_WAIT, this.machineKnown, undefined);
     await this.flush();
     try {
       // Without the end mark, readers say that the recording is cut short.
@@ -104,9 +103,8 @@ export class FileSink implements Sink {
   private async add(batch: Batch): Promise<void> {
     this.waiting.push(batch);
     for (const { offsets } of batch.samples) this.waitingValues += offsets.length;
-    if (batch.time - this.waiting[0].time >= GROUP_SPAN || this.waitingValues >= MOST_WAITING_VALUES)
-      await this.flush();
-    else this.timer ??= setTimeout(() => void this.flush(), LONGEST_WAIT / MILLISECOND);
+    if (batch.time - this.waiting[0].time >= GROUP_SPAN || this.waitingValues >= MAX_WAITING_VALUES) await this.flush();
+    else this.timer ??= setTimeout(() => void this.flush(), MAX_WAIT / MILLISECOND);
   }
 
   /** Never rejects. */
@@ -143,7 +141,7 @@ export class FileSink implements Sink {
     if (this.outage || time === undefined) return;
     this.hasLostData = true;
     const message = `The recording lacks samples from here, because a write failed: ${reason}`;
-    this.outage = { time, kind: 'notice', source: HEALTH_SOURCE, device: '', message };
+    this.outage = { time, kind: 'notice', severity: 'error', source: HEALTH_SOURCE, device: '', message };
     this.options.log(`Cannot write to ${this.path}: ${reason}. It keeps what it has, and goes on if room is made.`);
   }
 

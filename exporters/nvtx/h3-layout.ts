@@ -8,9 +8,9 @@ const ERROR_NAMES: Readonly<Record<string, string>> = {
   recovery: 'RecDiag',
 };
 
-function rowOf({ field, labels, direction }: Series): Omit<Row, 'domain'> | undefined {
+function rowOf({ field, labels, direction, link }: Series): Omit<Row, 'domain'> | undefined {
   const side = direction === 'receive' ? 'RX' : 'TX';
-  const group = `Port_${labels.port}_${String(field.module)}`;
+  const group = `Port_${String(link?.port)}_${String(field.module)}`;
   if (field.role === 'rate') return { group, name: `${side}_MBs`, unit: 'MiB/s', scale: 2 ** -20 };
   if (field.role === 'utilization') return { group, name: `${side}_Util`, ...PERCENT };
   if (field.role === 'errors') return { group, name: ERROR_NAMES[labels.type], unit: '', scale: 1 };
@@ -19,12 +19,9 @@ function rowOf({ field, labels, direction }: Series): Omit<Row, 'domain'> | unde
 }
 
 /** The rows of H3 Platform's h3_sw_counters plugin: switches only, with its names and units. */
-export const h3Layout: Layout = (series, { device }, tables) => {
+export const h3Layout: Layout = (series, { device, chip, simulated }) => {
   const row = rowOf(series);
-  const chip = tables
-    .flatMap(({ info }) => info.slice(0, 1))
-    .find(({ field, labels }) => field.name === 'pcie_switch_info' && labels.switch === device)?.labels;
-  if (!row || !chip || series.labels.switch !== device) return undefined;
-  const model = chip.simulated === 'true' ? `Simulated-${chip.model}` : chip.model;
+  if (!row || !chip) return undefined;
+  const model = simulated ? `Simulated-${chip.model}` : chip.model;
   return { ...row, domain: `H3P_PCIe_Switch/${asLevel(model)}_${chip.index}(${device})` };
 };

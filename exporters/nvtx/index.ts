@@ -1,9 +1,9 @@
 import type { SinkFactory } from '../../src/model/sink.js';
-import { parseChoice } from '../../src/options/values.js';
+import { loadTimeline } from '../../src/native/timeline.js';
+import { parseChoice } from '../../src/settings/values.js';
 import { h3Layout } from './h3-layout.js';
 import { lanescopeLayout } from './layout.js';
 import { NvtxSink } from './sink.js';
-import { loadTimeline } from './timeline.js';
 
 /** The target is the plugin whose rows to draw. */
 const createNvtxSink: SinkFactory = ({ target = 'lanescope' }) => {

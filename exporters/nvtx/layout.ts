@@ -16,8 +16,8 @@ export interface Row {
   readonly isSteady?: boolean;
 }
 
-/** Undefined for a series that is not drawn. `tables` are all that exist now. */
-export type Layout = (series: Series, table: Table, tables: readonly Table[]) => Row | undefined;
+/** Undefined for a series that is not drawn. */
+export type Layout = (series: Series, table: Table) => Row | undefined;
 
 export const PERCENT = { unit: '%', scale: 100, max: 100 };
 
@@ -41,17 +41,17 @@ const AXES: Record<Unit, Pick<Row, 'unit' | 'scale' | 'max'>> = {
 export const asLevel = (text: string): string => printable(text.slice(0, 300)).replaceAll('/', '∕');
 
 /** The viewer sorts rows as text, so 16 must be 016 to come before 112. */
-const sortable = (subject: string): string =>
-  subject.replace(/^Port (\d+)/, (_, id: string) => `Port ${id.padStart(3, '0')}`);
+const sortable = ({ subject, link }: Series): string =>
+  link?.kind === 'switch-port' && link.port ? subject.replace(link.port, link.port.padStart(3, '0')) : subject;
 
 /** Every source, by device, then by port or subject. */
-export const lanescopeLayout: Layout = ({ field, subject, title }, table) => {
-  // A total of bytes, energy or time is a ramp that says less than its rate, and a date says less than a mark.
+export const lanescopeLayout: Layout = (series, table) => {
+  const { field, subject, title } = series;
+  // A total of bytes, energy or time is a ramp that says less than its rate.
   const isRamp = field.kind === 'counter' && field.unit !== 'count';
-  if (!field.module || isRamp || field.name.endsWith('_timestamp_seconds')) return undefined;
+  if (!field.module || isRamp || field.timeline === 'none') return undefined;
   // The links of a hundred functions would bury the traffic, so they get a tree of their own, with only what moves.
-  if (table.source === 'pcie') {
-    if (field.role !== 'errors' && !/^pcie_link_(speed|width)/.test(field.name)) return undefined;
+  if (field.timeline === 'links') {
     return {
       domain: `Lanescope links/${asLevel(table.title)}`,
       group: `${asLevel(subject)}: link`,
@@ -61,7 +61,7 @@ export const lanescopeLayout: Layout = ({ field, subject, title }, table) => {
   }
   return {
     domain: `Lanescope/${asLevel(table.title)}`,
-    group: `${asLevel(sortable(subject))}: ${field.module}`,
+    group: `${asLevel(sortable(series))}: ${field.module}`,
     isSteady: field.module === 'error' || field.module === 'link',
     name: asLevel(title),
     ...AXES[field.unit],

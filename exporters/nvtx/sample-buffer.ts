@@ -1,5 +1,5 @@
 import type { Samples } from '../../src/model/samples.js';
-import type { Timeline } from './timeline.js';
+import type { Timeline } from '../../src/native/timeline.js';
 
 /** The series of a table that make the rows of one group, and the factor for each. */
 export interface Columns {
@@ -7,17 +7,13 @@ export interface Columns {
   readonly scales: Float64Array;
 }
 
-/** Per series: 0 if it has one value throughout and no time is missing between the windows, otherwise 1. */
-export function findChanges({ offsets, origins, start, end }: Samples): Uint8Array {
-  const width = origins.length;
-  const changes = new Uint8Array(width);
-  for (let window = 1; window < end.length; window++) {
-    if (start[window] !== end[window - 1]) return changes.fill(1);
-    for (let series = 0, at = window * width; series < width; series++, at++) {
-      if (offsets[at] !== offsets[series]) changes[series] = 1;
-    }
+/** Whether these series each have one value throughout, with no time missing between the windows. */
+export function isConstant({ offsets, origins, start, end }: Samples, series: Int32Array): boolean {
+  for (let window = 1, at = origins.length; window < end.length; window++, at += origins.length) {
+    if (start[window] !== end[window - 1]) return false;
+    for (let row = 0; row < series.length; row++) if (offsets[at + series[row]] !== offsets[series[row]]) return false;
   }
-  return changes;
+  return true;
 }
 
 /**

@@ -2,14 +2,14 @@ import type { Batch } from '../../src/model/batch.js';
 import type { Samples } from '../../src/model/samples.js';
 import type { Sink } from '../../src/model/sink.js';
 import type { Table } from '../../src/model/table.js';
+import type { Timeline } from '../../src/native/timeline.js';
 import { printable } from '../../src/support/text.js';
 import { now } from '../../src/support/time.js';
 import type { Layout, Row } from './layout.js';
-import { type Columns, findChanges, SampleBuffer } from './sample-buffer.js';
-import type { Timeline } from './timeline.js';
+import { type Columns, isConstant, SampleBuffer } from './sample-buffer.js';
 
 /** Each group costs memory in nsys for the whole run, and processes come and go without end. */
-const MOST_GROUPS = 20_000;
+const MAX_GROUPS = 20_000;
 
 /** A counter group of the timeline. It outlives a table, so that the table's successor draws in the same rows. */
 interface Group {
@@ -25,7 +25,8 @@ interface Drawing extends Columns {
   readonly mergesRuns: boolean;
 }
 
-const NO_CHANGES = new Uint8Array(0);
+/** What nsys itself exports for a sample that has no value. */
+const NO_VALUE = 2 * Number.MIN_VALUE;
 
 /** Draws batches on the Nsight Systems timeline. */
 export class NvtxSink implements Sink {
@@ -42,28 +43,27 @@ export class NvtxSink implements Sink {
 
   write({ samples, events, tables }: Batch): void {
     // Groups are registered in the order of the tables, which is all that identifies them in an SQLite export.
-    for (const table of tables) this.drawingsOf(table, tables);
-    for (const each of samples) this.draw(each, this.drawingsOf(each.table, tables));
+    for (const table of tables) this.drawingsOf(table);
+    for (const each of samples) this.draw(each, this.drawingsOf(each.table));
     for (const { time, message } of events) this.timeline.mark(time, printable(message));
   }
 
-  /** The viewer fills a row that holds nothing but gaps, unless it has one zero to scale by. It lasts a nanosecond. */
+  /** The viewer fills a row that holds nothing but gaps, unless it has something higher to scale by. That lasts a nanosecond. */
   close(): void {
     for (const { id, lastEnd, blankRows, rowCount } of this.groups.values()) {
       if (blankRows.size === 0 || lastEnd === -Infinity) continue;
-      const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? 0 : NaN));
+      const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? NO_VALUE : NaN));
       this.timeline.submit(Uint32Array.of(id, 1), Float64Array.of(lastEnd + 1), values);
     }
   }
 
   private draw(samples: Samples, drawings: readonly Drawing[]): void {
     const { buffer } = this;
-    const changes = drawings.some(({ mergesRuns }) => mergesRuns) ? findChanges(samples) : NO_CHANGES;
+
     buffer.reset(samples, drawings.length);
     for (const drawing of drawings) {
       const { group, series } = drawing;
-      let isOneRun = drawing.mergesRuns;
-      for (let row = 0; isOneRun && row < series.length; row++) isOneRun = changes[series[row]] === 0;
+      const isOneRun = drawing.mergesRuns && isConstant(samples, series);
       if (!buffer.add(samples, drawing, group, isOneRun) || group.blankRows.size === 0) continue;
       if (group.lastEnd <= this.timeline.recordingSince) continue;
       for (const row of group.blankRows) {
@@ -73,16 +73,16 @@ export class NvtxSink implements Sink {
     buffer.submitTo(this.timeline);
   }
 
-  private drawingsOf(table: Table, tables: readonly Table[]): readonly Drawing[] {
+  private drawingsOf(table: Table): readonly Drawing[] {
     let drawings = this.drawings.get(table);
-    if (!drawings) this.drawings.set(table, (drawings = this.arrange(table, tables)));
+    if (!drawings) this.drawings.set(table, (drawings = this.arrange(table)));
     return drawings;
   }
 
-  private arrange(table: Table, tables: readonly Table[]): Drawing[] {
+  private arrange(table: Table): Drawing[] {
     const byGroup = new Map<string, (Row & { index: number; rank: number })[]>();
     table.series.forEach((series, index) => {
-      const row = this.layout(series, table, tables);
+      const row = this.layout(series, table);
       if (!row) return;
       const key = `${row.domain}\n${row.group}`;
       // Both rates come first, then what is derived from them.
@@ -98,12 +98,12 @@ export class NvtxSink implements Sink {
   }
 
   private groupFor(key: string, rows: readonly Row[]): Group | undefined {
-    if (!this.groups.has(key) && this.groups.size < MOST_GROUPS) {
+    if (!this.groups.has(key) && this.groups.size < MAX_GROUPS) {
       const id = this.timeline.addGroup(rows[0].domain, rows[0].group, rows);
       const blankRows = new Set(rows.flatMap(({ max }, row) => (max === undefined ? row : [])));
       this.groups.set(key, { id, rowCount: rows.length, blankRows, lastEnd: -Infinity });
-      if (this.groups.size === MOST_GROUPS) {
-        this.timeline.mark(now(), `Lanescope draws at most ${MOST_GROUPS} groups of rows; later ones are left out`);
+      if (this.groups.size === MAX_GROUPS) {
+        this.timeline.mark(now(), `Lanescope draws at most ${MAX_GROUPS} groups of rows; later ones are left out`);
       }
     }
     return this.groups.get(key);

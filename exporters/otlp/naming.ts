@@ -1,7 +1,7 @@
 import type { Attributes } from '@opentelemetry/api';
 import type { Field, Unit } from '../../src/model/field.js';
-import type { Point } from '../aggregate/point.js';
-import { CONVENTIONS, type Convention } from './conventions.js';
+import type { Point } from '../common/point.js';
+import { type Convention, CONVENTIONS } from './conventions.js';
 
 /** The UCUM code of each unit, and the end of a name that a translation to Prometheus makes from it. */
 const UNITS: Record<Unit, readonly [code: string, suffix?: string]> = {

@@ -12,8 +12,8 @@ import {
 import type { Batch } from '../../src/model/batch.js';
 import { packageVersion } from '../../src/support/package.js';
 import { SECOND } from '../../src/support/time.js';
-import { type Family, helpOf, LiveMetrics } from '../aggregate/live-metrics.js';
-import { type Point, UTILIZATION_BOUNDS } from '../aggregate/point.js';
+import { type Family, helpOf, LiveMetrics } from '../common/live-metrics.js';
+import { type Point, UTILIZATION_BOUNDS } from '../common/point.js';
 import { identify, type Identity } from './naming.js';
 
 const POINT_TYPES = { counter: DataPointType.SUM, gauge: DataPointType.GAUGE, histogram: DataPointType.HISTOGRAM };

@@ -4,7 +4,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { parseChoice, parseSwitch } from '../../src/options/values.js';
+import { parseChoice, parseSwitch } from '../../src/settings/values.js';
 import { Failure, messageOf, UsageError } from '../../src/support/errors.js';
 import { MILLISECOND } from '../../src/support/time.js';
 

@@ -1,12 +1,12 @@
 import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { environmentName } from '../../src/options/flags.js';
-import { Failure, messageOf, UsageError } from '../../src/support/errors.js';
-import { reasonOf } from '../../src/support/file-errors.js';
+import { type Options, resolveSetting } from '../../src/settings/options.js';
+import { SETTINGS } from '../../src/settings/table.js';
+import { Failure, messageOf, reasonOf, UsageError } from '../../src/support/errors.js';
 
-/** Paths, by the name of their flag. Each falls back on its `LANESCOPE_*` variable, which reaches a plugin too. */
-export type AccessFiles = Partial<Record<'tls-cert' | 'tls-key' | 'basic-auth-file' | 'bearer-token-file', string>>;
+/** Without options, as in a replay, each path comes from its variable. */
+export type AccessFiles = Partial<Pick<Options, 'tlsCert' | 'tlsKey' | 'basicAuthFile' | 'bearerTokenFile'>>;
 
 export interface Access {
   readonly tls: { readonly cert: string; readonly key: string } | undefined;
@@ -15,19 +15,21 @@ export interface Access {
   allows(authorization: string | undefined): boolean;
 }
 
-function readSetting(files: AccessFiles, flag: keyof AccessFiles): string | undefined {
-  const path = files[flag] ?? (process.env[environmentName(flag)]?.trim() || undefined);
+function readSetting(files: AccessFiles, name: keyof AccessFiles): string | undefined {
+  const path = files[name] ?? resolveSetting(name);
   if (path === undefined) return undefined;
   try {
     return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
-    throw new Failure(`Cannot read --${flag} ${resolve(path)}: ${reasonOf(error)}. Check its path and owner.`);
+    throw new Failure(
+      `Cannot read --${SETTINGS[name].flag} ${resolve(path)}: ${reasonOf(error)}. Check its path and owner.`,
+    );
   }
 }
 
 function readTls(files: AccessFiles): Access['tls'] {
-  const cert = readSetting(files, 'tls-cert');
-  const key = readSetting(files, 'tls-key');
+  const cert = readSetting(files, 'tlsCert');
+  const key = readSetting(files, 'tlsKey');
   if (cert === undefined && key === undefined) return undefined;
   if (cert === undefined || key === undefined) throw new UsageError('TLS needs both --tls-cert and --tls-key.');
   const parsed = <Result>(problem: string, parse: () => Result): Result => {
@@ -46,8 +48,9 @@ function readTls(files: AccessFiles): Access['tls'] {
 }
 
 /** A file's lines, which must all have the `shape`. Messages never quote them. */
-function readSecrets(files: AccessFiles, flag: keyof AccessFiles, shape: RegExp, what: string): string[] {
-  const text = readSetting(files, flag);
+function readSecrets(files: AccessFiles, name: keyof AccessFiles, shape: RegExp, what: string): string[] {
+  const { flag } = SETTINGS[name];
+  const text = readSetting(files, name);
   if (text === undefined) return [];
   const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
   const bad = lines.findIndex((line) => line !== '' && !shape.test(line));
@@ -62,8 +65,8 @@ const digest = (scheme: string, secret: string | Buffer): Buffer =>
 
 export function readAccess(files: AccessFiles): Access {
   const notHashed = /^[^:]+:(?!\$(2[aby]|apr1)\$|\{SHA\})./;
-  const users = readSecrets(files, 'basic-auth-file', notHashed, 'USER:PASSWORD, with the password itself and no hash');
-  const tokens = readSecrets(files, 'bearer-token-file', /^[!-~]+$/, 'one ASCII token without spaces');
+  const users = readSecrets(files, 'basicAuthFile', notHashed, 'USER:PASSWORD, with the password itself and no hash');
+  const tokens = readSecrets(files, 'bearerTokenFile', /^[!-~]+$/, 'one ASCII token without spaces');
   const known = [...users.map((user) => digest('basic', user)), ...tokens.map((token) => digest('bearer', token))];
   return {
     tls: readTls(files),

@@ -2,11 +2,11 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import type { Batch } from '../../src/model/batch.js';
-import { HEALTH_FIELDS } from '../../src/session/health-fields.js';
+import { HEALTH_FIELDS } from '../../src/model/health.js';
 import { now, SECOND } from '../../src/support/time.js';
+import { LiveMetrics } from '../common/live-metrics.js';
 import type { Access } from './access.js';
-import { CONTENT_TYPES, type Format } from './client.js';
-import { Exposition } from './exposition.js';
+import { CONTENT_TYPES, type Format, render } from './exposition.js';
 import { negotiate } from './negotiate.js';
 
 /** Batches come five times a second, whatever the interval. */
@@ -33,7 +33,7 @@ const indexPage = (simulated: boolean): string => `<!doctype html>
 
 /** Answers requests from memory. */
 export class Endpoint {
-  private readonly exposition = new Exposition();
+  private readonly metrics = new LiveMetrics();
   /** Scrapes between two batches share one body, by format and encoding. */
   private readonly bodies = new Map<string, Promise<Buffer>>();
   private lastWrite = now();
@@ -41,8 +41,8 @@ export class Endpoint {
 
   constructor(private readonly access: Access) {}
 
-  async write(batch: Batch): Promise<void> {
-    await this.exposition.write(batch);
+  write(batch: Batch): void {
+    this.metrics.write(batch);
     this.bodies.clear();
     this.lastWrite = now();
     this.simulated = batch.tables.some((table) => table.simulated);
@@ -87,7 +87,7 @@ export class Endpoint {
       this.bodies.get(key) ??
       (compressed
         ? this.body(format, false).then((plain) => promisify(gzip)(plain, { level: constants.Z_BEST_SPEED }))
-        : Promise.resolve(this.exposition.render(format)));
+        : render(this.metrics, format));
     this.bodies.set(key, body);
     return body;
   }
@@ -95,7 +95,7 @@ export class Endpoint {
   /** One lost device among others is for an alert: a restart, which a failed probe brings, would not find it. */
   private health(): Reply {
     if (now() - this.lastWrite > STALL_TIME) return { status: 503, body: 'stalled: no samples arrive\n' };
-    const devices = this.exposition.metrics.families.get(HEALTH_FIELDS.up.name)?.points.values() ?? [];
+    const devices = this.metrics.families.get(HEALTH_FIELDS.up.name)?.points.values() ?? [];
     const isSampling = [...devices].some(({ value }) => value === 1);
     return isSampling ? { status: 200, body: 'ok\n' } : { status: 503, body: 'stalled: no device answers\n' };
   }

@@ -1,90 +1,81 @@
-import type { Batch } from '../../src/model/batch.js';
-import { type Family, helpOf, LiveMetrics } from '../aggregate/live-metrics.js';
-import { type Point, UTILIZATION_BOUNDS } from '../aggregate/point.js';
-import { type Format, type Line, renderBeginnings, renderHeading } from './client.js';
+import { type Metric, Registry, type RegistryContentType } from 'prom-client';
+import type { Labels } from '../../src/model/table.js';
+import { type Family, helpOf, type LiveMetrics } from '../common/live-metrics.js';
+import { type Point, UTILIZATION_BOUNDS } from '../common/point.js';
+
+export type Format = 'text' | 'openmetrics';
+
+export const CONTENT_TYPES: Record<Format, RegistryContentType> = {
+  text: Registry.PROMETHEUS_CONTENT_TYPE,
+  openmetrics: Registry.OPENMETRICS_CONTENT_TYPE,
+};
 
 /** OpenMetrics asks for "1.0", not "1". */
-const BUCKET_LABELS = [
-  ...UTILIZATION_BOUNDS.map((bound) => (Number.isInteger(bound) ? bound.toFixed(1) : String(bound))),
-  '+Inf',
-];
+const BUCKETS = [...UTILIZATION_BOUNDS.map((le) => (Number.isInteger(le) ? le.toFixed(1) : String(le))), '+Inf'].map(
+  (le) => ({ le }),
+);
 
-interface Section {
-  readonly heading: Record<Format, string>;
-  readonly rows: readonly Row[];
+/** A line as prom-client takes it. It escapes each object of `sharedLabels` only once. */
+interface Line {
+  readonly metricName?: string;
+  readonly labels?: Labels;
+  readonly sharedLabels: Labels;
+  readonly value: number;
 }
 
-interface Row {
-  readonly point: Point;
-  /** Its lines, up to their values. */
-  beginnings: readonly string[];
+const labelsByPoint = new WeakMap<Point, Labels>();
+
+function labelsOf(point: Point): Labels {
+  const { field, labels } = point.series;
+  const known =
+    labelsByPoint.get(point) ??
+    Object.fromEntries(field.labels.filter((name) => labels[name]).map((name) => [name, labels[name]]));
+  labelsByPoint.set(point, known);
+  return known;
 }
 
-function linesOf({ series: { field, labels: all }, counts }: Point): Line[] {
-  const labels = Object.fromEntries(field.labels.filter((name) => all[name]).map((name) => [name, all[name]]));
-  if (!counts) return [{ metricName: field.name, labels }];
-  return [
-    ...BUCKET_LABELS.map((le) => ({ metricName: `${field.name}_bucket`, labels: { ...labels, le } })),
-    { metricName: `${field.name}_sum`, labels },
-    { metricName: `${field.name}_count`, labels },
-  ];
-}
-
-function textOf({ point: { value, exact, counts }, beginnings }: Row): string {
-  if (value === undefined) return '';
-  if (!counts) return `${beginnings[0]}${exact?.toString() ?? value}\n`;
-  let text = '';
-  let windows = 0;
-  counts.forEach((count, bucket) => (text += `${beginnings[bucket]}${(windows += count)}\n`));
-  return `${text}${beginnings[counts.length]}${value}\n${beginnings[counts.length + 1]}${windows}\n`;
-}
-
-/** The live metrics in Prometheus's formats. */
-export class Exposition {
-  readonly metrics = new LiveMetrics();
-  private readonly rows = new WeakMap<Point, Row>();
-  private sections: readonly Section[] = [];
-  private layoutVersion = 0;
-
-  /** Await it before the next call. */
-  async write(batch: Batch): Promise<void> {
-    this.metrics.write(batch);
-    if (this.layoutVersion === this.metrics.layoutVersion) return;
-    this.layoutVersion = this.metrics.layoutVersion;
-    const families = [...this.metrics.families.values()].sort((a, b) => (a.field.name < b.field.name ? -1 : 1));
-    this.sections = await Promise.all(families.map((family) => this.layOut(family)));
-  }
-
-  render(format: Format): Buffer {
-    const chunks: Buffer[] = [];
-    let text = '';
-    for (const { heading, rows } of this.sections) {
-      if (rows.some(({ point }) => point.value !== undefined)) text += heading[format];
-      for (const row of rows) {
-        text += textOf(row);
-        // One string of all the pieces would outlive the young generation, and be copied by each collection.
-        if (text.length < 32_000) continue;
-        chunks.push(Buffer.from(text));
-        text = '';
-      }
+/** prom-client writes only doubles. A total too large for one goes into `huge`, and its place there, negated, stands in. */
+function linesOf({ field: { name }, points }: Family, huge: bigint[]): Line[] {
+  const lines: Line[] = [];
+  for (const point of points.values()) {
+    const { value, exact, counts } = point;
+    if (value === undefined) continue;
+    const sharedLabels = labelsOf(point);
+    if (!counts) {
+      lines.push({ sharedLabels, value: exact === undefined ? value : -huge.push(exact) });
+      continue;
     }
-    chunks.push(Buffer.from(format === 'openmetrics' ? `${text}# EOF\n` : text));
-    return Buffer.concat(chunks);
-  }
-
-  private async layOut(family: Family): Promise<Section> {
-    const heading = { name: family.field.name, help: helpOf(family), type: family.type };
-    const rows = [...family.points.values()].map((point) => this.rows.get(point) ?? { point, beginnings: [] });
-    const fresh = rows.filter(({ beginnings }) => beginnings.length === 0);
-    const beginnings = await renderBeginnings(
-      heading,
-      fresh.flatMap(({ point }) => linesOf(point)),
+    let windows = 0;
+    counts.forEach((count, at) =>
+      lines.push({ metricName: `${name}_bucket`, sharedLabels, labels: BUCKETS[at], value: (windows += count) }),
     );
-    const each = beginnings.length / fresh.length;
-    fresh.forEach((row, index) => {
-      row.beginnings = beginnings.slice(index * each, (index + 1) * each);
-      this.rows.set(row.point, row);
-    });
-    return { heading: await renderHeading(heading), rows };
+    lines.push(
+      { metricName: `${name}_sum`, sharedLabels, value },
+      { metricName: `${name}_count`, sharedLabels, value: windows },
+    );
   }
+  return lines;
+}
+
+/** The live metrics as they are at the call, in one of Prometheus's formats. */
+export async function render({ families }: LiveMetrics, format: Format): Promise<Buffer> {
+  const registry = new Registry<RegistryContentType>();
+  registry.setContentType(CONTENT_TYPES[format]);
+  const huge: bigint[] = [];
+  for (const family of [...families.values()].sort((a, b) => (a.field.name < b.field.name ? -1 : 1))) {
+    // OpenMetrics wants quotes escaped in a help text, which prom-client leaves out.
+    const help = helpOf(family).replaceAll('"', "'");
+    const metric = {
+      name: family.field.name,
+      help,
+      type: family.type,
+      values: linesOf(family, huge),
+      get: () => metric,
+    };
+    // A registry takes anything with `get`. Its types admit only its own classes, none of which can be given totals.
+    if (metric.values.length > 0) registry.registerMetric(metric as unknown as Metric);
+  }
+  const text = await registry.metrics();
+  const withTotal = (_: string, line: string, place: string): string => `${line} ${String(huge[Number(place) - 1])}`;
+  return Buffer.from(huge.length === 0 ? text : text.replace(/^(\w+_total(?:\{[^\n]*\})?) -(\d+)$/gm, withTotal));
 }

@@ -1,16 +1,19 @@
-import type { Sink, SinkContext } from '../../src/model/sink.js';
-import { type AccessFiles, readAccess } from './access.js';
+import type { Sink } from '../../src/model/sink.js';
+import type { BuiltInContext } from '../common/context.js';
+import { readAccess } from './access.js';
 import { DEFAULT_ADDRESS, parseAddress } from './address.js';
 import { Endpoint } from './endpoint.js';
 import { listen } from './server.js';
 
 /** Serves /metrics. The target is the address to listen on. */
-export default async function createPrometheusSink(
-  { target = DEFAULT_ADDRESS, log, countFailure }: SinkContext,
-  files: AccessFiles = {},
-): Promise<Sink> {
+export default async function createPrometheusSink({
+  target = DEFAULT_ADDRESS,
+  log,
+  countFailure,
+  options,
+}: BuiltInContext): Promise<Sink> {
   const address = parseAddress(target);
-  const access = readAccess(files);
+  const access = readAccess(options ?? {});
   const endpoint = new Endpoint(access);
   const { server, origin } = await listen(
     address,
@@ -25,8 +28,8 @@ export default async function createPrometheusSink(
   );
   let isAnnounced = false;
   return {
-    async write(batch) {
-      await endpoint.write(batch);
+    write(batch) {
+      endpoint.write(batch);
       // Not sooner: until the first batch, another sink can still fail to open and end the command.
       if (isAnnounced) return;
       isAnnounced = true;

@@ -6,7 +6,7 @@ import { codeOf, Failure, messageOf } from '../../src/support/errors.js';
 import type { Access } from './access.js';
 import { type Address, formatAddress } from './address.js';
 
-const MOST_CONNECTIONS = 128;
+const MAX_CONNECTIONS = 128;
 /** Milliseconds for a client to finish its handshake, and then its request. */
 const REQUEST_TIME = 5000;
 /** Milliseconds for which a client may take nothing of its answer. */
@@ -38,9 +38,9 @@ export async function listen(
     const problem = LISTEN_PROBLEMS[String(codeOf(error))] ?? messageOf(error);
     throw new Failure(`Cannot listen on ${formatAddress(address)}: ${problem}`);
   }
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   server.setTimeout(SILENCE_TIME);
-  server.once('drop', () => log(`Refusing connections beyond ${MOST_CONNECTIONS} at a time.`));
+  server.once('drop', () => log(`Refusing connections beyond ${MAX_CONNECTIONS} at a time.`));
   server.on('error', (error) => log(`Cannot accept a connection: ${error.message}`));
   const { address: host, port } = server.address() as AddressInfo;
   return { server, origin: `${tls ? 'https' : 'http'}://${formatAddress({ host, port })}` };

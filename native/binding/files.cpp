@@ -15,7 +15,7 @@
 namespace lanescope {
 namespace {
 
-constexpr size_t kLongestFile = 16384;
+constexpr size_t kMaxFileBytes = 16384;
 
 struct Contents {
   std::string bytes;           // all files, end to end
@@ -26,12 +26,12 @@ struct Contents {
 int32_t appendFile(const std::string& path, std::string& bytes) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return -errno;
-  std::array<char, kLongestFile + 1> buffer;
+  std::array<char, kMaxFileBytes + 1> buffer;
   const ssize_t length = read(descriptor, buffer.data(), buffer.size());
   const int error = errno;
   close(descriptor);
   if (length < 0) return -error;
-  if (std::cmp_greater(length, kLongestFile)) return -EFBIG;
+  if (std::cmp_greater(length, kMaxFileBytes)) return -EFBIG;
   bytes.append(buffer.data(), length);
   return static_cast<int32_t>(length);
 }

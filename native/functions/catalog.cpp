@@ -5,7 +5,7 @@
 namespace lanescope {
 
 // A template's name can run to megabytes, which an export may repeat for every call.
-constexpr size_t kLongestName = 4000;
+constexpr size_t kMaxNameLength = 4000;
 
 Function Catalog::resolve(uintptr_t address, uint64_t unloads) {
   // Before our lock: a thread that holds the loader's may be waiting for ours.
@@ -28,7 +28,7 @@ Function Catalog::describe(uintptr_t address, const Placement& placement) {
   const std::string name = symbol.name.empty() ? module.describe(address) : readableName(symbol.name);
   if (!filter_.shows(symbol.name, name)) return {.library = library, .size = symbol.size};
   const auto [entry, added] = names_.try_emplace(name);
-  if (added) entry->second = nvtxDomainRegisterStringA(domain_, name.substr(0, kLongestName).c_str());
+  if (added) entry->second = nvtxDomainRegisterStringA(domain_, name.substr(0, kMaxNameLength).c_str());
   return {entry->second, colorOf(name), library, symbol.size};
 }
 

@@ -12,7 +12,7 @@ namespace {
 using Bytes = std::span<const uint8_t>;
 
 // Bounds the search for a name's end, which a file without terminators would make quadratic.
-constexpr size_t kLongestName = size_t{64} * 1024;
+constexpr size_t kMaxNameLength = size_t{64} * 1024;
 
 Bytes slice(Bytes bytes, uint64_t offset, uint64_t size = UINT64_MAX) {
   if (offset > bytes.size()) return {};
@@ -28,7 +28,7 @@ std::optional<Record> recordAt(Bytes table, uint64_t index) {
 }
 
 std::string_view textAt(Bytes strings, uint64_t offset) {
-  const Bytes rest = slice(strings, offset, kLongestName);
+  const Bytes rest = slice(strings, offset, kMaxNameLength);
   const std::string_view text(reinterpret_cast<const char*>(rest.data()), rest.size());
   const size_t length = text.find('\0');
   return length == std::string_view::npos ? std::string_view() : text.substr(0, length);

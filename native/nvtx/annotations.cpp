@@ -1,4 +1,5 @@
-// The addon behind lanescope/nvtx, with one instance per JavaScript thread. src/nvtx/addon.ts declares its interface.
+// The addon behind lanescope/nvtx, with one instance per JavaScript thread. src/annotations/addon.ts declares its
+// interface.
 
 #include <napi.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // Counter rows and marks on the Nsight Systems timeline, stamped with our own monotonic times.
-// exporters/nvtx/timeline.ts declares this addon's interface.
+// src/native/timeline.ts declares this addon's interface.
 
 #include <napi.h>
 #include <nvtx3/nvToolsExtSemanticsTime.h>

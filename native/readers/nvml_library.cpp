@@ -11,7 +11,7 @@
 namespace lanescope::nvml {
 namespace {
 
-constexpr int64_t kLongestWaitAtExit = 500 * kMillisecond;
+constexpr int64_t kMaxWaitAtExit = 500 * kMillisecond;
 
 std::atomic<bool> exiting = false;
 std::atomic<int> allVisits = 0;
@@ -21,7 +21,7 @@ void pause() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
 // NVML frees its state at exit. Only a thread that is stuck in the driver is left inside it.
 void emptyBeforeExit() {
   exiting = true;
-  const int64_t deadline = now() + kLongestWaitAtExit;
+  const int64_t deadline = now() + kMaxWaitAtExit;
   while (allVisits > 0 && now() < deadline) pause();
 }
 

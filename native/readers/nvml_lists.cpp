@@ -9,7 +9,7 @@ namespace lanescope::nvml {
 namespace {
 
 constexpr uint32_t kFirstCapacity = 256;
-constexpr uint32_t kMostEntries = 1 << 16;
+constexpr uint32_t kMaxEntries = 1 << 16;
 constexpr uint32_t kEventWaitMs = 250;  // also the longest that it delays closing or exit
 
 // Calls `fill(count, entries)` with more room until the list fits: it can grow between calls.
@@ -19,11 +19,11 @@ Status fetchList(std::vector<Entry>& entries, const Fill& fill) {
     entries.assign(size_t{capacity} * 2, {});  // a driver with larger entries than ours must not overrun it
     uint32_t count = capacity;
     const Status status = fill(&count, entries.data());
-    if (status != kInsufficientSize || capacity >= kMostEntries) {
+    if (status != kInsufficientSize || capacity >= kMaxEntries) {
       entries.resize(status == kSuccess ? std::min(count, capacity) : 0);
       return status;
     }
-    capacity = std::min(std::max(count, capacity), kMostEntries / 2) * 2;
+    capacity = std::min(std::max(count, capacity), kMaxEntries / 2) * 2;
   }
 }
 

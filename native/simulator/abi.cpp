@@ -110,7 +110,7 @@ int withPort(int handle, int port, Call call) {
 int lanescopeSimulate(const char* script, const char* statePath) {
   const std::lock_guard lock(offerMutex);
   std::vector<simulator::Chip> chips = simulator::parseScript(script);
-  if (chips.size() > simulator::kMostChips || endOffered + chips.size() > devices.size()) return kFileError;
+  if (chips.size() > simulator::kMaxChips || endOffered + chips.size() > devices.size()) return kFileError;
   simulator::Registers* registers = simulator::mapRegisters(statePath);
   if (registers == nullptr) return kFileError;
   firstOffered = endOffered;

@@ -1,7 +1,7 @@
-import { loadTimeline } from '../../exporters/nvtx/timeline.js';
-import { BaseCommand } from '../cli/base-command.js';
-import { compilerFlags } from '../functions/compiler-flags.js';
-import { parseSwitch } from '../options/values.js';
+import { loadTimeline } from '../native/timeline.js';
+import { parseSwitch } from '../settings/values.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { compilerFlags } from '../tools/cflags/compiler-flags.js';
 
 const STD_VARIABLE = 'LANESCOPE_FUNCTIONS_STD';
 

@@ -1,9 +1,9 @@
 import { Flags } from '@oclif/core';
-import { BaseCommand } from '../cli/base-command.js';
-import { nsysFlag, samplingFlags } from '../cli/sampling-flags.js';
-import { diagnose } from '../doctor/diagnose.js';
-import { findingsJson, findingsText } from '../doctor/findings-text.js';
-import { resolveOptions } from '../options/options.js';
+import { resolveOptions } from '../settings/options.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { nsysFlag, settingFlags } from '../terminal/setting-flags.js';
+import { diagnose } from '../tools/doctor/diagnose.js';
+import { findingsJson, findingsText } from '../tools/doctor/findings-text.js';
 
 export default class Doctor extends BaseCommand {
   static override summary = 'Say what is wrong with the PCIe fabric or with this set-up, where, and what to do';
@@ -13,7 +13,7 @@ export default class Doctor extends BaseCommand {
   static override flags = {
     json: Flags.boolean({ summary: 'Print the findings as JSON' }),
     nsys: nsysFlag,
-    ...samplingFlags(['source', 'simulate', 'scenario', 'h3p-library', 'nvml-library', 'sysfs', 'procfs', 'run-dir']),
+    ...settingFlags(['source', 'simulate', 'scenario', 'h3p-library', 'nvml-library', 'sysfs', 'procfs', 'run-dir']),
   };
 
   async run(): Promise<void> {

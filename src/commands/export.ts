@@ -1,8 +1,8 @@
 import { Flags } from '@oclif/core';
-import { BaseCommand } from '../cli/base-command.js';
-import { besideInput, convertRecording } from '../cli/convert-recording.js';
-import { recordingArgument, selectionFlags } from '../cli/recording-flags.js';
-import { chooseFormat, FORMAT_NAMES } from '../export/formats.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { besideInput, convertRecording } from '../terminal/convert-recording.js';
+import { recordingArgument, selectionFlags } from '../terminal/recording-flags.js';
+import { chooseFormat, FORMAT_NAMES } from '../tools/export/formats.js';
 
 export default class Export extends BaseCommand {
   static override summary = 'Write a recording as CSV, Parquet or a Perfetto trace';

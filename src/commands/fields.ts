@@ -1,10 +1,10 @@
 import { Flags } from '@oclif/core';
-import { fieldsJson, fieldsText } from '../catalog/fields-text.js';
-import { surveyFields } from '../catalog/survey.js';
-import { BaseCommand } from '../cli/base-command.js';
-import { samplingFlags } from '../cli/sampling-flags.js';
-import { FLAG_NAMES } from '../options/flags.js';
-import { resolveOptions } from '../options/options.js';
+import { resolveOptions } from '../settings/options.js';
+import { SAMPLING_SETTINGS } from '../settings/table.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { settingFlags } from '../terminal/setting-flags.js';
+import { fieldsJson, fieldsText } from '../tools/fields/fields-text.js';
+import { surveyFields } from '../tools/fields/survey.js';
 
 export default class Fields extends BaseCommand {
   static override summary = 'List the fields, their names in other tools, and whether this machine has them';
@@ -13,7 +13,11 @@ export default class Fields extends BaseCommand {
   static override flags = {
     all: Flags.boolean({ summary: 'Also list the fields that only --all-fields samples', aliases: ['all-fields'] }),
     json: Flags.boolean({ summary: 'Print the list as JSON' }),
-    ...samplingFlags(FLAG_NAMES.filter((name) => name !== 'sink' && name !== 'interval' && name !== 'all-fields')),
+    ...settingFlags(
+      SAMPLING_SETTINGS.map(({ flag }) => flag).filter(
+        (name) => name !== 'sink' && name !== 'interval' && name !== 'all-fields',
+      ),
+    ),
   };
 
   async run(): Promise<void> {

@@ -1,20 +1,24 @@
 import { Flags } from '@oclif/core';
-import { loadTimeline } from '../../exporters/nvtx/timeline.js';
-import { checkApplication } from '../cli/application.js';
-import { misplacedApplication, splitApplication, splitForeignOptions } from '../cli/arguments.js';
-import { BaseCommand } from '../cli/base-command.js';
-import { rangeFlags } from '../cli/recording-flags.js';
-import { nsysFlag, samplingFlags } from '../cli/sampling-flags.js';
-import { formatSummary } from '../cli/summary-text.js';
+import type { Summary } from '../analysis/analysis.js';
+import { loadTimeline } from '../native/timeline.js';
 import { locateNsys } from '../nsys/locate.js';
-import { type NsysOutcome, type NsysRun, runProfile } from '../nsys/profile.js';
-import type { TypedFlags } from '../options/flags.js';
-import { resolveOptions } from '../options/options.js';
 import { checkSources } from '../session/discover.js';
-import { chooseSink } from '../sinks/registry.js';
-import type { Summary } from '../sinks/summary.js';
+import { chooseSink } from '../session/sinks/registry.js';
+import { resolveOptions } from '../settings/options.js';
+import type { TypedFlags } from '../settings/table.js';
 import { UsageError } from '../support/errors.js';
 import { warn } from '../support/text.js';
+import {
+  checkApplication,
+  misplacedApplication,
+  splitApplication,
+  splitForeignOptions,
+} from '../terminal/application.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { rangeFlags } from '../terminal/recording-flags.js';
+import { nsysFlag, settingFlags } from '../terminal/setting-flags.js';
+import { formatSummary } from '../terminal/summary-text.js';
+import { type NsysOutcome, type NsysRun, runProfile } from '../tools/nsys/profile.js';
 
 async function profileLive(
   prepare: () => NsysRun,
@@ -30,7 +34,7 @@ async function profileLive(
   result?.messages.forEach(warn);
   if (!result)
     warn('The plugin did not report back, so the timeline may have no counters. See the messages of nsys above.');
-  return { ...outcome, summary: result?.summary };
+  return { ...outcome, status: outcome.status || Number(result?.hasFailed ?? 1), summary: result?.summary };
 }
 
 export default class Profile extends BaseCommand {
@@ -59,7 +63,7 @@ export default class Profile extends BaseCommand {
       helpValue: 'FILE',
     }),
     ...rangeFlags(['replay']),
-    ...samplingFlags(),
+    ...settingFlags(),
   };
 
   async run(): Promise<void> {
@@ -80,9 +84,9 @@ export default class Profile extends BaseCommand {
     const { status, report, summary } =
       flags.replay === undefined
         ? await profileLive(prepare, application, flags)
-        : await (await import('../nsys/profile-replay.js')).profileReplay(prepare(), flags.replay, flags);
+        : await (await import('../tools/nsys/profile-replay.js')).profileReplay(prepare(), flags.replay, flags);
     if (summary) this.log(`\n${formatSummary(summary)}`);
     if (report) this.log(`Report: ${report}`);
-    process.exitCode = status || (summary ? 0 : 1);
+    process.exitCode = status;
   }
 }

@@ -1,23 +1,22 @@
 import { Flags } from '@oclif/core';
-import { checkApplication } from '../cli/application.js';
-import { misplacedApplication, splitApplication } from '../cli/arguments.js';
-import { BaseCommand } from '../cli/base-command.js';
-import { checkOutput, STANDARD_OUTPUT, unusedName } from '../cli/output-file.js';
-import { samplingFlags } from '../cli/sampling-flags.js';
-import { formatSummary } from '../cli/summary-text.js';
-import { resolveOptions } from '../options/options.js';
-import { parseDuration } from '../options/values.js';
-import { record } from '../recording/record.js';
+import { resolveOptions } from '../settings/options.js';
+import { parseDuration } from '../settings/values.js';
 import { UsageError } from '../support/errors.js';
 import { printable, warn } from '../support/text.js';
 import { MILLISECOND, SECOND } from '../support/time.js';
+import { checkApplication, misplacedApplication, splitApplication } from '../terminal/application.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { checkOutput, STANDARD_OUTPUT, unusedName } from '../terminal/output-file.js';
+import { settingFlags } from '../terminal/setting-flags.js';
+import { formatSummary } from '../terminal/summary-text.js';
+import { record } from '../tools/record/record.js';
 
 /** A timer holds no more than 24 days. */
-const LONGEST_DURATION = 500 * 3600 * SECOND;
+const MAX_DURATION = 500 * 3600 * SECOND;
 
 function parseLength(text: string): number {
   const duration = parseDuration('duration', text, 's');
-  if (duration >= MILLISECOND && duration <= LONGEST_DURATION) return duration;
+  if (duration >= MILLISECOND && duration <= MAX_DURATION) return duration;
   throw new UsageError(`--duration ${text} is out of range. Give a time from 1ms to 500h.`);
 }
 
@@ -40,7 +39,7 @@ export default class Record extends BaseCommand {
     }),
     force: Flags.boolean({ summary: 'Overwrite the file if it exists' }),
     duration: Flags.string({ summary: 'How long to record: seconds, or with a unit, such as 5m', helpValue: 'TIME' }),
-    ...samplingFlags(),
+    ...settingFlags(),
   };
 
   async run(): Promise<void> {

@@ -1,14 +1,14 @@
 import { Flags } from '@oclif/core';
-import { BaseCommand } from '../cli/base-command.js';
-import { recordingArgument, selectionFlags, tellNotice } from '../cli/recording-flags.js';
-import { stopRequested } from '../cli/stop-request.js';
-import { splitList } from '../options/values.js';
+import { warn } from 'node:console';
 import { Excerpt } from '../recording/excerpt.js';
-import { chooseReplaySinks } from '../recording/replay-sinks.js';
-import { parseSpeed, replay } from '../recording/replay.js';
 import { parseSelection } from '../recording/selection.js';
-import { SinkSet } from '../sinks/sink-set.js';
+import { SinkSet } from '../session/sinks/sink-set.js';
+import { splitList } from '../settings/values.js';
 import { UsageError } from '../support/errors.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { recordingArgument, selectionFlags, tellNotice } from '../terminal/recording-flags.js';
+import { stopRequested } from '../terminal/signals.js';
+import { chooseReplaySinks, parseSpeed, replay } from '../tools/replay/replay.js';
 
 export default class Replay extends BaseCommand {
   static override summary = 'Play a recording in the live view, or into any sink';
@@ -47,7 +47,7 @@ export default class Replay extends BaseCommand {
         throw new UsageError('nsys drops samples that are ahead of its own clock. Use --speed 1 with the nvtx sink.');
       }
       void stopRequested().then(() => stop.abort());
-      const sinks = await SinkSet.open(choices);
+      const sinks = await SinkSet.open(choices, warn, { describeMachine: () => excerpt.recording.machine });
       await replay(excerpt, sinks, speed, stop.signal).finally(() => sinks.close());
       if (sinks.failures > 0) process.exitCode = 1;
     } finally {

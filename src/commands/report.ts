@@ -1,8 +1,8 @@
 import { Flags } from '@oclif/core';
-import { BaseCommand } from '../cli/base-command.js';
-import { besideInput, convertRecording } from '../cli/convert-recording.js';
-import { recordingArgument, selectionFlags } from '../cli/recording-flags.js';
-import report from '../report/report.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { besideInput, convertRecording } from '../terminal/convert-recording.js';
+import { recordingArgument, selectionFlags } from '../terminal/recording-flags.js';
+import report from '../tools/report/report.js';
 
 export default class Report extends BaseCommand {
   static override summary = 'Make a web page of a recording';

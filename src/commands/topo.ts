@@ -1,10 +1,10 @@
 import { Flags } from '@oclif/core';
-import { BaseCommand } from '../cli/base-command.js';
-import { jsonText } from '../cli/json-text.js';
-import { samplingFlags } from '../cli/sampling-flags.js';
-import { resolveOptions } from '../options/options.js';
-import { readTopology } from '../topology/topology.js';
-import { treeLines } from '../topology/tree-text.js';
+import { readTopology } from '../session/topology/topology.js';
+import { resolveOptions } from '../settings/options.js';
+import { jsonText } from '../support/text.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { settingFlags } from '../terminal/setting-flags.js';
+import { treeLines } from '../tools/topo/tree-text.js';
 
 export default class Topo extends BaseCommand {
   static override summary = 'Show the PCIe tree, from root ports through switches to GPUs, NICs and disks';
@@ -14,7 +14,7 @@ export default class Topo extends BaseCommand {
   static override flags = {
     all: Flags.boolean({ summary: 'Also show chipset functions, empty root ports and virtual functions' }),
     json: Flags.boolean({ summary: 'Print the tree as JSON' }),
-    ...samplingFlags(['simulate', 'scenario', 'h3p-library', 'sysfs', 'run-dir']),
+    ...settingFlags(['simulate', 'scenario', 'h3p-library', 'sysfs', 'run-dir']),
   };
 
   async run(): Promise<void> {

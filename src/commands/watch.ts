@@ -1,13 +1,13 @@
 import { Flags } from '@oclif/core';
-import { BaseCommand } from '../cli/base-command.js';
-import { samplingFlags } from '../cli/sampling-flags.js';
-import { stopRequested } from '../cli/stop-request.js';
-import { resolveOptions } from '../options/options.js';
-import { parseWholeNumber } from '../options/values.js';
-import { chooseSink } from '../sinks/registry.js';
-import { sampleInto } from '../sinks/sample-into.js';
+import { chooseSink } from '../session/sinks/registry.js';
+import { sampleInto } from '../session/sinks/sample-into.js';
+import { resolveOptions } from '../settings/options.js';
+import { parseWholeNumber } from '../settings/values.js';
 import { UsageError } from '../support/errors.js';
-import { watchSink } from '../watch/watch-sink.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { settingFlags } from '../terminal/setting-flags.js';
+import { stopRequested } from '../terminal/signals.js';
+import { watchSink } from '../terminal/watch/watch-sink.js';
 
 export default class Watch extends BaseCommand {
   static override summary = 'Show the traffic and new errors of each port and device, live';
@@ -22,7 +22,7 @@ export default class Watch extends BaseCommand {
   static override flags = {
     count: Flags.string({ summary: 'Stop after this many reports', helpValue: 'N' }),
     json: Flags.boolean({ summary: 'Print a line of JSON for each report' }),
-    ...samplingFlags(),
+    ...settingFlags(),
   };
 
   async run(): Promise<void> {
@@ -33,6 +33,6 @@ export default class Watch extends BaseCommand {
     const options = resolveOptions(flags);
     const choices = await Promise.all(options.sinks.map(chooseSink));
     const counted = new Promise<void>((onDone) => choices.push(watchSink({ json: flags.json, count, onDone })));
-    await sampleInto(choices, { options, until: () => Promise.race([stopped, counted]) });
+    process.exitCode = await sampleInto(choices, { options, until: () => Promise.race([stopped, counted]) });
   }
 }

@@ -1,16 +1,36 @@
 import type { Samples } from './samples.js';
-import type { Table } from './table.js';
+import type { Labels, Table } from './table.js';
+
+/** The kinds of event, each with its usual severity. */
+export const SEVERITIES = {
+  'link-change': 'warning',
+  'error-burst': 'warning',
+  xid: 'error',
+  lost: 'error',
+  restored: 'info',
+  handover: 'info',
+  notice: 'warning',
+} as const;
 
 /** Something that happened at one moment. Later releases may add kinds. */
 export interface FabricEvent {
   /** Nanoseconds on the monotonic clock. */
   readonly time: number;
-  readonly kind: 'link-change' | 'error-burst' | 'xid' | 'lost' | 'restored' | 'handover' | 'notice';
+  readonly kind: keyof typeof SEVERITIES;
+  /** Always set by Lanescope, as are `labels`. */
+  readonly severity?: 'info' | 'warning' | 'error';
+  /** What it concerns within the device, named as in that device's series: a `port`, or an XID's `code`. */
+  readonly labels?: Labels;
   readonly source: string;
   /** Empty if it concerns the whole source. */
   readonly device: string;
   /** One line for people, complete by itself. */
   readonly message: string;
+}
+
+/** An event with its kind's usual severity and no labels, unless it has others. */
+export function defineEvent(event: FabricEvent): Required<FabricEvent> {
+  return { ...event, severity: event.severity ?? SEVERITIES[event.kind], labels: event.labels ?? {} };
 }
 
 /** All that was measured since the previous batch. Sinks share it: they may keep it, and must not change it. */

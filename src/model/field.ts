@@ -1,35 +1,25 @@
-/** What `--module` chooses from. */
-export const MODULES = [
-  'throughput',
-  'error',
-  'temperature',
-  'link',
-  'utilization',
-  'memory',
-  'power',
-  'clock',
-  'process',
-  'pcie-estimate',
-] as const;
-export type Module = (typeof MODULES)[number];
+import type { Module } from '../support/modules.js';
 
-/** Modules that cost enough for `all` to leave them out. */
-export const OPT_IN_MODULES: readonly Module[] = ['pcie-estimate'];
+/** Every unit, with what follows a number in it. */
+export const UNIT_SYMBOLS = {
+  bytes: 'B',
+  'bytes/s': 'B/s',
+  'byte-seconds': 'B s',
+  celsius: '°C',
+  count: '',
+  hertz: 'Hz',
+  joules: 'J',
+  lanes: 'lanes',
+  ratio: '%',
+  seconds: 's',
+  'transfers/s': 'T/s',
+  watts: 'W',
+};
 
 /** Always a base unit. `count` is a plain number, and `ratio` runs from 0 to 1. */
-export type Unit =
-  | 'bytes'
-  | 'bytes/s'
-  | 'byte-seconds'
-  | 'celsius'
-  | 'count'
-  | 'hertz'
-  | 'joules'
-  | 'lanes'
-  | 'ratio'
-  | 'seconds'
-  | 'transfers/s'
-  | 'watts';
+export type Unit = keyof typeof UNIT_SYMBOLS;
+
+export const ROLES = ['bytes', 'rate', 'utilization', 'errors', 'observed', 'speed', 'width'] as const;
 
 /** One kind of measurement, declared once. Sinks, the `fields` command and the metric reference derive from it. */
 export interface Field {
@@ -48,10 +38,19 @@ export interface Field {
   /** Sampled only with `--all-fields`. */
   readonly hidden?: boolean;
   /**
-   * Lets summaries and views treat the ports and devices of all sources alike.
+   * What it says of a link, so that all sources can be analysed alike. Later releases may add roles.
    * A `rate` or `utilization` is a mean over one sampling window, so a lone sample of it says little.
+   * `observed` is the share of a window in which its table's traffic was counted.
+   * `speed` and `width` are those of a PCIe link, and together give its capacity. A width of 0 is a link that is down.
    */
-  readonly role?: 'bytes' | 'rate' | 'utilization' | 'errors';
+  readonly role?: (typeof ROLES)[number];
+  /** Where it is on the Nsight timeline, if not among its device's rows: in a tree of PCIe links, or nowhere. */
+  readonly timeline?: 'links' | 'none';
   /** Its names in other tools, by tool. */
   readonly aliases?: Readonly<Record<string, readonly string[]>>;
+}
+
+/** Whether it gets a line in a chart. A total of bytes or time is a ramp that says less than its rate. */
+export function isDrawn({ module, role, kind, unit }: Field): boolean {
+  return module !== undefined && role !== 'bytes' && !(kind === 'counter' && unit === 'seconds');
 }

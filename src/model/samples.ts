@@ -49,3 +49,16 @@ export class PackedSamples implements Samples {
     return BigInt(this.origins[series]) + BigInt(Math.round(this.offsets[window * this.width + series]));
   }
 }
+
+/** Windows `first` to `last` of some series, as samples of `table`, which lists just those. */
+export function pick(all: Samples, table: Table, indexes: readonly number[], first = 0, last = all.count - 1): Samples {
+  const { start, end, count, offsets, origins } = all;
+  if (table === all.table && last - first + 1 === count) return all;
+  const kept = new Float64Array((last - first + 1) * indexes.length);
+  let at = 0;
+  for (let window = first; window <= last; window++) {
+    for (const index of indexes) kept[at++] = offsets[window * origins.length + index];
+  }
+  const keptOrigins = Float64Array.from(indexes, (index) => origins[index]);
+  return new PackedSamples(table, start.subarray(first, last + 1), end.subarray(first, last + 1), kept, keptOrigins);
+}

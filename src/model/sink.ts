@@ -1,4 +1,3 @@
-import type { Options } from '../options/options.js';
 import type { Batch } from './batch.js';
 
 /**
@@ -20,8 +19,6 @@ export interface SinkContext {
   readonly log: (message: string) => void;
   /** Counts a failure that happened outside `write`, such as in a background export. */
   readonly countFailure: () => void;
-  /** @internal The options of the live session that feeds it, if one does. */
-  readonly options?: Options;
 }
 
 /** The default export of a sink's module. If it throws, the command ends with the error's message. */

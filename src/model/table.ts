@@ -4,6 +4,22 @@ export type Labels = Readonly<Record<string, string>>;
 export type Direction = 'receive' | 'transmit';
 export const DIRECTIONS: readonly Direction[] = ['receive', 'transmit'];
 
+export const LINK_KINDS = ['switch-port', 'pcie', 'nvlink', 'xgmi', 'network', 'rdma', 'disk'] as const;
+
+/** Something that carries bytes in two directions. Its kind, device and port identify it on a machine. */
+export interface Link {
+  readonly kind: (typeof LINK_KINDS)[number];
+  readonly device: string;
+  /** Which of the device's links: a port's id, or the kernel's name of an interface or disk. */
+  readonly port?: string;
+  /** Of a switch port. The upstream one leads to the host. */
+  readonly role?: 'upstream' | 'downstream';
+  /** What is plugged into it. `kind` is "gpu", "nic" or "disk" where that is known. */
+  readonly peer?: { readonly address: string; readonly name: string; readonly kind?: string };
+  /** Bytes per second each way, if that holds while its table lasts. Otherwise the roles of its series tell. */
+  readonly capacity?: number;
+}
+
 /** One field of one port, device or process. */
 export interface Series {
   /** The same for the same field and labels, in any table or process. */
@@ -15,6 +31,8 @@ export interface Series {
   /** For people: what of the subject it measures, such as "Receive". */
   readonly title: string;
   readonly direction?: Direction;
+  /** The link that it measures. */
+  readonly link?: Link;
 }
 
 /** Series of one device that are sampled together. It never changes: when series come or go, a new table replaces it. */
@@ -26,6 +44,8 @@ export interface Table {
   readonly title: string;
   /** True if the values come from a simulator. A sink must say so. */
   readonly simulated: boolean;
+  /** Set in the tables of a switch. `index` is what `--device` takes. */
+  readonly chip?: { readonly index: number; readonly model: string };
   /** Nanoseconds that its windows are meant to last. */
   readonly interval: number;
   readonly series: readonly Series[];
@@ -36,4 +56,9 @@ export interface Table {
 export function defineSeries(field: Field, labels: Labels, subject = '', title = '', direction?: Direction): Series {
   const key = field.name + JSON.stringify(field.labels.map((name) => labels[name]));
   return { key, field, labels, subject, title, direction };
+}
+
+/** A table's title, which says so if its values are simulated. */
+export function titleOf({ title, simulated }: Pick<Table, 'title' | 'simulated'>): string {
+  return simulated && !/simulated/i.test(title) ? `${title} (simulated)` : title;
 }

@@ -22,14 +22,14 @@ export class Sampler {
   private readonly native: NativeSampler;
   private buffer = new ArrayBuffer(0);
 
-  /** `shortestInterval` sizes the ring, for a sampler that may be sped up later. */
+  /** `minInterval` sizes the ring, for a sampler that may be sped up later. */
   constructor(
     reader: Handle<'reader'>,
     private readonly slots: number,
     interval: number,
-    shortestInterval = interval,
+    minInterval = interval,
   ) {
-    const capacity = Math.max(64, Math.min(RING_TIME / shortestInterval, RING_BYTES / frameBytes(slots)));
+    const capacity = Math.max(64, Math.min(RING_TIME / minInterval, RING_BYTES / frameBytes(slots)));
     this.native = new (addon().Sampler)(reader, interval, capacity);
     running.add(this.native);
   }

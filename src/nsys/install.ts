@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import {
   existsSync,
   lstatSync,
@@ -84,4 +85,11 @@ export function uninstallPlugins(nsys: string): string[] {
   const links = PLUGINS.map((name) => join(folder, name)).filter(isOurLink);
   changing(folder, () => links.forEach(unlinkSync));
   return links;
+}
+
+/** Which of our plugins' names this nsys lists. */
+export function pluginsOffered(nsys: string, env = process.env): PluginName[] {
+  const { output } = spawnSync(nsys, ['profile', '--enable=help'], { env, encoding: 'utf8', timeout: 20_000 });
+  const listing = (output as typeof output | null)?.join('\n') ?? '';
+  return PLUGINS.filter((name) => new RegExp(`^\\s*${name}\\b`, 'm').test(listing));
 }

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { installedNsys, onPath } from '../../scripts/nsys-locations.js';
 import { Failure } from '../support/errors.js';
+import { installedNsys, onPath } from './locations.js';
 
 /** The CUDA toolkit's nsys is a script that runs the real one. The loader can name each program that it starts. */
 function behindWrapper(nsys: string): string {

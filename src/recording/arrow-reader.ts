@@ -6,13 +6,13 @@ import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Schema } from 'apache-arrow/fb/schema';
 import { ByteBuffer } from 'flatbuffers';
 import type { FileHandle } from 'node:fs/promises';
-import { check, COLUMN_NAMES, LONGEST_BODY, LONGEST_HEADER, MOST_ROWS, type Row, VERSION_KEY } from './format.js';
+import { check, COLUMN_NAMES, MAX_BODY, MAX_HEADER, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
 
 const ARRAY_COUNT = 8;
 const BUFFER_COUNT = 17;
 const VALUES_ARRAY = 4;
 const VALUES_VALIDITY = 8;
-const MOST_METADATA = 100;
+const MAX_METADATA = 100;
 
 export interface ArrowMessage {
   readonly header: Message;
@@ -37,12 +37,12 @@ export class MessageReader {
     if (marker === 0 && headerLength === 0) return 'cut';
     check(marker === 0xffffffff, 'no message starts here');
     if (headerLength === 0) return 'end';
-    check(headerLength <= LONGEST_HEADER, `a header claims ${headerLength} bytes, and the limit is 64 KiB`);
+    check(headerLength <= MAX_HEADER, `a header claims ${headerLength} bytes, and the limit is 64 KiB`);
     const bytes = await this.take(headerLength);
     if (!bytes) return 'cut';
     const header = Message.getRootAsMessage(new ByteBuffer(new Uint8Array(bytes)));
     const length = BigInt.asUintN(64, header.bodyLength());
-    check(length <= LONGEST_BODY, `a batch claims ${String(length)} bytes, and the limit is 256 MiB`);
+    check(length <= MAX_BODY, `a batch claims ${String(length)} bytes, and the limit is 256 MiB`);
     const body = await this.take(Number(length));
     return body ? { header, body } : 'cut';
   }
@@ -73,7 +73,7 @@ export class MessageReader {
 export function decodeSchema({ header }: ArrowMessage): { version: string | undefined; hasColumns: boolean } {
   check(header.headerType() === MessageHeader.Schema, 'it does not start with a schema');
   const schema = header.header(new Schema()) as Schema | null;
-  check(schema && schema.customMetadataLength() <= MOST_METADATA, 'its schema cannot be read');
+  check(schema && schema.customMetadataLength() <= MAX_METADATA, 'its schema cannot be read');
   const metadata = Array.from({ length: schema.customMetadataLength() }, (_, index) => schema.customMetadata(index));
   return {
     version: metadata.find((entry) => entry?.key() === VERSION_KEY)?.value() ?? undefined,
@@ -95,7 +95,7 @@ export function decodeRows({ header, body }: ArrowMessage): Row[] {
   check(batch?.nodesLength() === ARRAY_COUNT && batch.buffersLength() === BUFFER_COUNT, 'a batch has other columns');
   check(!batch.compression(), 'a batch is compressed');
   const count = Number(batch.length());
-  check(count >= 0 && count <= MOST_ROWS, `a batch claims ${count} rows, and the limit is ${MOST_ROWS}`);
+  check(count >= 0 && count <= MAX_ROWS, `a batch claims ${count} rows, and the limit is ${MAX_ROWS}`);
 
   const buffer = <Items>(index: number, Type: ArrayType<Items>, length: number): Items => {
     const region = batch.buffers(index);

@@ -3,7 +3,7 @@
 import { BufferRegion, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import { Field, Schema } from 'apache-arrow/schema';
 import { type DataType, Float64, Int16, Int64, List, Uint32, Utf8 } from 'apache-arrow/type';
-import { COLUMN_NAMES, FORMAT_VERSION, LONGEST_BODY, MOST_ROWS, type Row, VERSION_KEY } from './format.js';
+import { COLUMN_NAMES, FORMAT_VERSION, MAX_BODY, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
 
 export const END_OF_STREAM = Buffer.from(Int32Array.of(-1, 0).buffer);
 const NO_NULLS = new Uint8Array(0);
@@ -89,7 +89,7 @@ export function encodeRows(rows: readonly Row[]): Buffer {
     bodyLength += padded(byteLength);
     return region;
   });
-  if (bodyLength > LONGEST_BODY || rows.length > MOST_ROWS) throw new Error('a batch is too large for the format');
+  if (bodyLength > MAX_BODY || rows.length > MAX_ROWS) throw new Error('a batch is too large for the format');
 
   const nodes = arrays.map(([length, nullCount]) => new FieldNode(length, nullCount));
   const bytes = frame(Message.from(new RecordBatch(rows.length, nodes, regions, null), bodyLength));

@@ -1,17 +1,15 @@
 import type { Batch, FabricEvent } from '../model/batch.js';
-import type { Field } from '../model/field.js';
-import { PackedSamples, type Samples } from '../model/samples.js';
+import { PackedSamples, pick, type Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
 import { check, Damage, NO_TABLE, type Row } from './format.js';
 import { type Machine, machineShape } from './machine.js';
-import { batchShape, readEvent, readTable } from './notes.js';
-import { FARTHEST_TIME, objectOf, text } from './shapes.js';
+import { batchShape, readEvent, type StoredTable, TableReader } from './notes.js';
+import { MAX_TIME, objectOf, text } from './shapes.js';
 
 const TWO_32 = 2 ** 32;
 const noteShape = objectOf({ type: text });
 
-interface Described {
-  readonly table: Table;
+interface Described extends StoredTable {
   readonly noOrigins: Float64Array;
   lastEnd: number;
 }
@@ -45,9 +43,9 @@ function restoreTotals(rows: readonly Row[], offsets: Float64Array, width: numbe
   return origins;
 }
 
-function joinRows({ table, noOrigins }: Described, rows: readonly Row[]): Samples {
+function joinRows({ table, width, indexes, noOrigins }: Described, rows: readonly Row[]): Samples {
   const count = rows.reduce((sum, { edges }) => sum + edges.length - 1, 0);
-  const width = table.series.length;
+
   const [start, end] = [new Float64Array(count), new Float64Array(count)];
   const hasRemainders = rows.some(({ remainders }) => remainders.length > 0);
   const offsets = rows.length === 1 && !hasRemainders ? rows[0].values : new Float64Array(count * width);
@@ -58,12 +56,14 @@ function joinRows({ table, noOrigins }: Described, rows: readonly Row[]): Sample
     if (offsets !== values) offsets.set(values, window * width);
     window += edges.length - 1;
   }
-  return new PackedSamples(table, start, end, offsets, hasRemainders ? restoreTotals(rows, offsets, width) : noOrigins);
+  const origins = hasRemainders ? restoreTotals(rows, offsets, width) : noOrigins;
+  if (indexes.length === width) return new PackedSamples(table, start, end, offsets, origins);
+  return pick(new PackedSamples({ ...table }, start, end, offsets, origins), table, indexes);
 }
 
 /** Turns rows back into batches that keep the promises which sinks rely on, or throws Damage. */
 export class BatchDecoder {
-  private readonly fields = new Map<string, Field>();
+  readonly tableReader = new TableReader();
   private described = new Map<number, Described>();
   private ids: readonly number[] = [];
   private tables: readonly Table[] = [];
@@ -88,9 +88,9 @@ export class BatchDecoder {
         if (open) batches.push(this.close(open));
         open = { note: batchShape(note, 'batch'), events: [], rows: new Map() };
       } else if (type === 'table') {
-        const { id, table } = readTable(note, this.fields);
-        check(!this.described.has(id), `table ${id} is described twice`);
-        this.described.set(id, { table, noOrigins: new Float64Array(table.series.length), lastEnd: -FARTHEST_TIME });
+        const stored = this.tableReader.read(note);
+        check(!this.described.has(stored.id), `table ${stored.id} is described twice`);
+        this.described.set(stored.id, { ...stored, noOrigins: new Float64Array(stored.width), lastEnd: -MAX_TIME });
       } else if (type === 'event') {
         check(open, 'an event comes before its batch');
         open.events.push(readEvent(note));
@@ -110,10 +110,10 @@ export class BatchDecoder {
   private addSamples({ rows }: OpenBatch, row: Row): void {
     const { edges, values, remainders } = row;
     const described = this.find(row.table);
-    const fits = edges.length > 1 && values.length === (edges.length - 1) * described.table.series.length;
+    const fits = edges.length > 1 && values.length === (edges.length - 1) * described.width;
     check(fits && [0, values.length].includes(remainders.length), 'a row has the wrong number of values');
     for (const edge of edges) {
-      check(edge >= described.lastEnd && edge < FARTHEST_TIME, 'the windows of a table are out of order');
+      check(edge >= described.lastEnd && edge < MAX_TIME, 'the windows of a table are out of order');
       described.lastEnd = edge;
     }
     if (!rows.get(described)?.push(row)) rows.set(described, [row]);

@@ -6,7 +6,7 @@ import { eventNote, tableNote } from './notes.js';
 
 const NOTHING = { edges: new Float64Array(0), values: new Float64Array(0), remainders: new Int16Array(0) };
 /** Up to here, a double is within 2^14 of the total that it stands for. */
-const LARGEST_EXACT_TOTAL = 2 ** 68;
+const MAX_EXACT_TOTAL = 2 ** 68;
 
 export function noteRow(note: object): Row {
   return { ...NOTHING, table: NO_TABLE, note: JSON.stringify(note) };
@@ -20,7 +20,7 @@ function splitValues({ offsets, origins }: Samples): Pick<Row, 'values' | 'remai
   for (let index = 0; index < offsets.length; index++) {
     const origin = origins[index % origins.length];
     values[index] = origin + offsets[index];
-    if (origin !== 0 && values[index] < LARGEST_EXACT_TOTAL) {
+    if (origin !== 0 && values[index] < MAX_EXACT_TOTAL) {
       remainders[index] = Math.round(offsets[index]) - (values[index] - origin);
     }
   }

@@ -1,7 +1,7 @@
 import type { Batch } from '../model/batch.js';
-import { PackedSamples, type Samples } from '../model/samples.js';
+import { HEALTH_SOURCE } from '../model/health.js';
+import { pick, type Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
-import { HEALTH_SOURCE } from '../session/health-fields.js';
 import { Failure, UsageError } from '../support/errors.js';
 import { formatDuration, MILLISECOND, SECOND } from '../support/time.js';
 import { Recording } from './recording.js';
@@ -9,21 +9,12 @@ import type { Moment, Selection } from './selection.js';
 import { type Narrowed, SeriesFilter } from './series-filter.js';
 
 /** A window or event is in a batch within this time of its end. */
-const LONGEST_LAG = 10 * SECOND;
+const MAX_LAG = 10 * SECOND;
 
 function cut(samples: Samples, { table, indexes }: Narrowed, from: number, to: number): Samples | undefined {
-  const { start, end, count, offsets, origins } = samples;
-  const first = end.findIndex((time) => time > from);
-  const last = end.findLastIndex((time) => time <= to);
-  if (first < 0 || last < first) return undefined;
-  if (table === samples.table && last - first + 1 === count) return samples;
-  const kept = new Float64Array((last - first + 1) * indexes.length);
-  let at = 0;
-  for (let window = first; window <= last; window++) {
-    for (const index of indexes) kept[at++] = offsets[window * origins.length + index];
-  }
-  const keptOrigins = Float64Array.from(indexes, (index) => origins[index]);
-  return new PackedSamples(table, start.subarray(first, last + 1), end.subarray(first, last + 1), kept, keptOrigins);
+  const first = samples.end.findIndex((time) => time > from);
+  const last = samples.end.findLastIndex((time) => time <= to);
+  return first < 0 || last < first ? undefined : pick(samples, table, indexes, first, last);
 }
 
 /**
@@ -82,13 +73,15 @@ export class Excerpt implements AsyncIterable<Batch> {
     let [hasSamples, lastTime] = [false, recording.start];
     for await (const batch of recording) {
       lastTime = batch.time;
-      if (batch.time > to + LONGEST_LAG) break;
+      if (batch.time > to + MAX_LAG) break;
       if (batch.tables !== allTables) {
         allTables = batch.tables;
-        tables = allTables.flatMap((table) => filter.narrow(table, allTables)?.table ?? []);
+        tables = allTables.flatMap((table) => filter.narrow(table)?.table ?? []);
+        // All switches are there from the first batch that has any, so a wrong one need not wait for the end.
+        if (allTables.some(({ chip }) => chip)) filter.checkSwitches();
       }
       const samples = batch.samples.flatMap((each) => {
-        const narrowed = filter.narrow(each.table, allTables);
+        const narrowed = filter.narrow(each.table);
         return (narrowed && cut(each, narrowed, from, to)) ?? [];
       });
       const events = batch.events.filter((event) => event.time > from && event.time <= to && filter.wantsEvent(event));

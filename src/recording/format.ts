@@ -7,10 +7,10 @@ export const VERSION_KEY = 'lanescope.format';
 export const COLUMN_NAMES = ['table', 'edges', 'values', 'remainders', 'note'] as const;
 
 /** Bytes of one Arrow message. */
-export const LONGEST_HEADER = 64 * 2 ** 10;
-export const LONGEST_BODY = 256 * 2 ** 20;
+export const MAX_HEADER = 64 * 2 ** 10;
+export const MAX_BODY = 256 * 2 ** 20;
 /** Rows of one Arrow record batch. */
-export const MOST_ROWS = 1_000_000;
+export const MAX_ROWS = 1_000_000;
 
 /** The `table` of a row that holds a note. */
 export const NO_TABLE = 0;
@@ -29,9 +29,6 @@ export interface Row {
 
 /** The file breaks the format. The message completes "It is damaged: …". */
 export class Damage extends Error {}
-
-/** The file names a unit, module or the like that a later release may have added. */
-export class Novelty extends Damage {}
 
 export function check(holds: unknown, fault: string): asserts holds {
   if (!holds) throw new Damage(fault);

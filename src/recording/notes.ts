@@ -1,8 +1,11 @@
 // The JSON in a recording. Its keys are spelled out here, so that a change to the model cannot change the format.
 
-import type { FabricEvent } from '../model/batch.js';
-import { type Field, MODULES, type Unit } from '../model/field.js';
-import { defineSeries, DIRECTIONS, type Series, type Table } from '../model/table.js';
+import { defineEvent, type FabricEvent, SEVERITIES } from '../model/batch.js';
+import { type Field, ROLES, type Unit, UNIT_SYMBOLS } from '../model/field.js';
+import { defineSeries, DIRECTIONS, type Link, LINK_KINDS, type Series, type Table } from '../model/table.js';
+import { entryOf } from '../support/collections.js';
+import { MODULES } from '../support/modules.js';
+import { FIRST_MODULES, FIRST_ROLES, upgradeField, upgradeTable } from './first-release.js';
 import { check } from './format.js';
 import {
   flag,
@@ -17,9 +20,6 @@ import {
   text,
   time,
 } from './shapes.js';
-import { UNIT_SYMBOLS } from './units.js';
-
-const EVENT_KINDS = ['link-change', 'error-burst', 'xid', 'lost', 'restored', 'handover', 'notice'] as const;
 
 const range: Shape<readonly [number, number]> = (json, name) => {
   const [min, max, ...rest] = listOf(number)(json, name);
@@ -27,17 +27,29 @@ const range: Shape<readonly [number, number]> = (json, name) => {
   return [min, max];
 };
 
-const fieldShape: Shape<Field> = objectOf({
+const fieldShape = objectOf({
   name: identifier,
-  kind: oneOf(['counter', 'gauge', 'info'] as const),
-  unit: oneOf(Object.keys(UNIT_SYMBOLS) as Unit[]),
+  kind: text,
+  unit: text,
   help: text,
-  module: optional(oneOf(MODULES)),
+  module: optional(text),
+  later_module: optional(text),
   labels: listOf(identifier),
   range: optional(range),
   hidden: optional(flag),
-  role: optional(oneOf(['bytes', 'rate', 'utilization', 'errors'] as const)),
+  role: optional(text),
+  later_role: optional(text),
+  timeline: optional(text),
   aliases: optional(mapOf(text, listOf(text))),
+});
+
+const linkShape = objectOf({
+  kind: text,
+  device: text,
+  port: optional(text),
+  role: optional(oneOf(['upstream', 'downstream'] as const)),
+  peer: optional(objectOf({ address: text, name: text, kind: optional(text) })),
+  capacity: optional(number),
 });
 
 const seriesShape = objectOf({
@@ -46,6 +58,7 @@ const seriesShape = objectOf({
   subject: text,
   title: text,
   direction: optional(oneOf(DIRECTIONS)),
+  link: optional(number),
 });
 
 const tableShape = objectOf({
@@ -55,51 +68,106 @@ const tableShape = objectOf({
   title: text,
   simulated: flag,
   interval: time,
+  chip: optional(objectOf({ index: number, model: text })),
   fields: listOf(fieldShape),
+  links: optional(listOf(linkShape)),
   series: listOf(seriesShape),
   info: listOf(seriesShape),
 });
 
 export const batchShape = objectOf({ time, wall_clock_offset: optional(time), tables: optional(listOf(number)) });
-const eventShape = objectOf({ time, kind: text, source: text, device: text, message: text });
+const eventShape = objectOf({
+  ...{ time, kind: text, source: text, device: text, message: text },
+  ...{ severity: optional(text), labels: optional(mapOf(identifier, text)) },
+});
+
+function storedField({ module, role, ...rest }: Field): object {
+  const moduleKey = FIRST_MODULES.includes(module ?? '') ? 'module' : 'later_module';
+  return fieldShape(
+    { ...rest, [moduleKey]: module, [FIRST_ROLES.includes(role ?? '') ? 'role' : 'later_role']: role },
+    'field',
+  );
+}
 
 export function tableNote(id: number, table: Table): object {
-  const { source, device, title, simulated, interval, series, info } = table;
+  const { source, device, title, simulated, interval, chip, series, info } = table;
   const fields = new Map([...series, ...info].map(({ field }) => [field.name, field]));
-  const stored = ({ field, labels, subject, title, direction }: Series): object => ({
-    field: field.name,
-    labels,
-    subject,
-    title,
-    direction,
+  const links = new Map<string, number>();
+  const stored = ({ field, labels, subject, title, direction, link }: Series): object => ({
+    ...{ field: field.name, labels, subject, title, direction },
+    link: link && entryOf(links, JSON.stringify(linkShape(link, 'link')), () => links.size),
   });
   return {
-    type: 'table',
-    ...{ id, source, device, title, simulated, interval },
-    fields: [...fields.values()].map((field) => fieldShape(field, 'field')),
+    ...{ type: 'table', id, source, device, title, simulated, interval, chip },
+    fields: [...fields.values()].map(storedField),
     series: series.map(stored),
     info: info.map(stored),
+    links: [...links.keys()].map((link): unknown => JSON.parse(link)),
   };
 }
 
-/** `known` holds the fields seen so far, so that tables share them as they do in a live session. */
-export function readTable(json: unknown, known: Map<string, Field>): { id: number; table: Table } {
-  const { id, fields, series, info, ...about } = tableShape(json, 'table');
-  for (const field of fields) if (!known.has(field.name)) known.set(field.name, field);
-  const restore = (stored: (typeof series)[number]): Series => {
-    const field = known.get(stored.field);
-    check(field, `the field ${stored.field} is not described`);
-    return defineSeries(field, stored.labels, stored.subject, stored.title, stored.direction);
-  };
-  return { id, table: { ...about, series: series.map(restore), info: info.map(restore) } };
+export interface StoredTable {
+  readonly id: number;
+  readonly table: Table;
+  /** How many series the file has, and which of them are in `table`. */
+  readonly width: number;
+  readonly indexes: readonly number[];
 }
 
-export function eventNote({ time, kind, source, device, message }: FabricEvent): object {
-  return { type: 'event', time, kind, source, device, message: message.slice(0, 4096) };
+/** Reads the tables of one file. They share their fields, as they do in a live session. */
+export class TableReader {
+  /** What a later release has written and this one does not know, for people. */
+  readonly passedOver = new Set<string>();
+  /** Undefined for a field whose values cannot be understood. */
+  private readonly fields = new Map<string, Field | undefined>();
+  private readonly chips = new Map<string, Table['chip']>();
+
+  read(json: unknown): StoredTable {
+    const { id, fields, series, info, links: storedLinks, ...about } = tableShape(json, 'table');
+    for (const stored of fields.filter(({ name }) => !this.fields.has(name))) {
+      const field = this.readField(stored);
+      this.fields.set(stored.name, field && !storedLinks ? upgradeField(field) : field);
+    }
+    const links = storedLinks?.map((link) => this.known('link', link.kind, LINK_KINDS) && (link as Link));
+    const restore = (stored: (typeof series)[number]): Series | [] => {
+      check(this.fields.has(stored.field), `the field ${stored.field} is not described`);
+      const field = this.fields.get(stored.field);
+      const link = links?.[stored.link ?? -1];
+      return field
+        ? {
+            ...defineSeries(field, stored.labels, stored.subject, stored.title, stored.direction),
+            ...(link && { link }),
+          }
+        : [];
+    };
+    const table = { ...about, series: series.flatMap(restore), info: info.flatMap(restore) };
+    const indexes = series.flatMap(({ field }, index) => (this.fields.get(field) ? index : []));
+    return { id, table: links ? table : upgradeTable(table, this.chips), width: series.length, indexes };
+  }
+
+  private readField({ later_module, later_role, ...stored }: ReturnType<typeof fieldShape>): Field | undefined {
+    const kind = this.known(`field ${stored.name} of kind`, stored.kind, ['counter', 'gauge', 'info'] as const);
+    const unit = this.known(`field ${stored.name} in unit`, stored.unit, Object.keys(UNIT_SYMBOLS) as Unit[]);
+    const module = this.known('module', later_module ?? stored.module, MODULES);
+    const role = this.known('role', later_role ?? stored.role, ROLES);
+    const timeline = (['links', 'none'] as const).find((place) => place === stored.timeline);
+    return kind && unit && { ...stored, kind, unit, module, role, timeline };
+  }
+
+  private known<Name extends string>(what: string, name: string | undefined, names: readonly Name[]): Name | undefined {
+    const found = names.find((each) => each === name);
+    if (name !== found) this.passedOver.add(`the ${what} "${String(name).slice(0, 40)}"`);
+    return found;
+  }
+}
+
+export function eventNote(event: FabricEvent): object {
+  return { type: 'event', ...eventShape({ ...event, message: event.message.slice(0, 4096) }, 'event') };
 }
 
 /** A kind that a later release added reads as a notice. */
 export function readEvent(json: unknown): FabricEvent {
   const event = eventShape(json, 'event');
-  return { ...event, kind: EVENT_KINDS.find((kind) => kind === event.kind) ?? 'notice' };
+  const kind = Object.hasOwn(SEVERITIES, event.kind) ? (event.kind as FabricEvent['kind']) : 'notice';
+  return defineEvent({ ...event, kind, severity: Object.values(SEVERITIES).find((each) => each === event.severity) });
 }

@@ -1,10 +1,10 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import type { Batch } from '../model/batch.js';
-import { Failure } from '../support/errors.js';
-import { reasonOf } from '../support/file-errors.js';
+import { Failure, reasonOf } from '../support/errors.js';
+import { listed } from '../support/text.js';
 import { type ArrowMessage, decodeRows, decodeSchema, MessageReader } from './arrow-reader.js';
 import { BatchDecoder } from './batch-decoder.js';
-import { Damage, FORMAT_VERSION, Novelty } from './format.js';
+import { Damage, FORMAT_VERSION } from './format.js';
 import type { Machine } from './machine.js';
 
 function earliestTime(batches: readonly Batch[]): number {
@@ -22,14 +22,14 @@ export class Recording implements AsyncIterable<Batch> {
   start = NaN;
   /** As of the start. */
   wallClockOffset = NaN;
-  /** One line for the user, if reading came to an end that was not the proper one. */
-  notice: string | undefined;
+
   /** Settles when reading reaches its note, which may be some batches in, or else when the file is closed. */
   readonly machine: Promise<Machine | undefined>;
   private settleMachine: (machine: Machine | undefined) => void = () => undefined;
   private readonly messages: MessageReader;
   private readonly decoder = new BatchDecoder((machine) => this.settleMachine(machine));
   private ahead: Batch[] | undefined;
+  private ending: string | undefined;
 
   private constructor(
     readonly path: string,
@@ -54,6 +54,13 @@ export class Recording implements AsyncIterable<Batch> {
       await recording?.close();
       throw error instanceof Failure ? error : new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
     }
+  }
+
+  /** One line for the user, if some of it could not be read. */
+  get notice(): string | undefined {
+    const { passedOver } = this.decoder.tableReader;
+    const unknown = passedOver.size > 0 && `Passed over what only a later Lanescope knows: ${listed(passedOver)}.`;
+    return [this.ending, unknown].filter(Boolean).join(' ') || undefined;
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<Batch> {
@@ -108,17 +115,15 @@ export class Recording implements AsyncIterable<Batch> {
         const batches = typeof message === 'object' ? this.decoder.decode(decodeRows(message)) : undefined;
         if (batches?.length) return batches;
       } catch (error) {
-        if (error instanceof Novelty)
-          throw new Failure(`${path} has ${error.message}, which this Lanescope does not know. Upgrade Lanescope.`);
         if (!(error instanceof Damage)) throw new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
         const remedy = this.ahead ? `"head -c ${position}" keeps what is before that.` : 'Record again.';
         throw new Failure(`${path} is damaged after byte ${position}: ${error.message}. ${remedy}`);
       }
       if (typeof message === 'object') continue;
       if (message === 'cut') {
-        this.notice = 'The recording is cut short, or still being written. It was read up to its last whole batch.';
+        this.ending = 'The recording is cut short, or still being written. It was read up to its last whole batch.';
       } else if (await messages.hasMore()) {
-        this.notice = 'The file goes on after the end of the recording. That part was not read.';
+        this.ending = 'The file goes on after the end of the recording. That part was not read.';
       }
       return undefined;
     }

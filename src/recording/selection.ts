@@ -1,13 +1,15 @@
-import { MODULES } from '../model/field.js';
-import { parseChoice, parseDuration, parseWholeNumber, splitList } from '../options/values.js';
+import { parseChoice, parseDuration, parseSelector, type Selector, splitList, unlessAll } from '../settings/values.js';
 import { UsageError } from '../support/errors.js';
+import { MODULES } from '../support/modules.js';
 import { MILLISECOND } from '../support/time.js';
 
 export const FILTER_NAMES = ['source', 'module', 'device', 'port', 'interface'] as const;
 export type FilterName = (typeof FILTER_NAMES)[number];
 
-/** The wanted names, in lower case. Without a list, all are wanted. */
-export type Filters = Partial<Record<FilterName, readonly string[]>>;
+/** What is wanted, with names in lower case. Without a list, all are. */
+export type Filters = Partial<
+  Record<'source' | 'module' | 'interface', readonly string[]> & Record<'device' | 'port', readonly Selector[]>
+>;
 
 /** Nanoseconds since the recording began, or since 1970. */
 export interface Moment {
@@ -38,18 +40,16 @@ function parseMoment(flag: string, text: string): Moment {
   return { since: '1970', time };
 }
 
-function parseName(filter: FilterName, text: string): string {
-  if (filter === 'module') return parseChoice(filter, text, MODULES);
-  return filter === 'device' || filter === 'port' ? String(parseWholeNumber(filter, text)) : text.toLowerCase();
-}
-
 export function parseSelection(flags: SelectionFlags): Selection {
-  const filters: Filters = {};
-  for (const filter of FILTER_NAMES) {
-    const items = flags[filter] === undefined ? ['all'] : splitList(filter, [flags[filter]].flat().map(String));
-    if (!items.some((item) => item.toLowerCase() === 'all'))
-      filters[filter] = items.map((item) => parseName(filter, item));
-  }
+  const some = <Item>(filter: FilterName, parse: (item: string) => Item): readonly Item[] | undefined =>
+    flags[filter] === undefined ? undefined : unlessAll(parse)(splitList(filter, [flags[filter]].flat().map(String)));
+  const filters = {
+    source: some('source', (name) => name.toLowerCase()),
+    module: some('module', (name) => parseChoice('module', name, MODULES)),
+    device: some('device', (item) => parseSelector('device', item)),
+    port: some('port', (item) => parseSelector('port', item)),
+    interface: some('interface', (name) => name.toLowerCase()),
+  };
   const [from, to] = (['from', 'to'] as const).map((flag) =>
     flags[flag] === undefined ? undefined : parseMoment(flag, String(flags[flag])),
   );

@@ -1,12 +1,12 @@
 // Checks for JSON from a file. Each gives back a fresh value of its type, without unknown keys, or throws Damage.
 
-import { check, Novelty } from './format.js';
+import { check } from './format.js';
 
 export type Shape<Value> = (json: unknown, name: string) => Value;
 
-const LONGEST_TEXT = 16_384;
+const MAX_TEXT = 16_384;
 /** Nanoseconds. The sum of two still fits in 64 bits. */
-export const FARTHEST_TIME = 2 ** 62;
+export const MAX_TIME = 2 ** 62;
 
 const isObject = (json: unknown): json is Record<string, unknown> =>
   typeof json === 'object' && json !== null && !Array.isArray(json);
@@ -19,8 +19,8 @@ function plain<Value>(what: string, fits: (json: unknown) => boolean): Shape<Val
 }
 
 export const text = plain<string>(
-  `a text of up to ${LONGEST_TEXT} characters`,
-  (json) => typeof json === 'string' && json.length <= LONGEST_TEXT,
+  `a text of up to ${MAX_TEXT} characters`,
+  (json) => typeof json === 'string' && json.length <= MAX_TEXT,
 );
 /** Sinks write the names of fields and labels without quoting, and look labels up in plain objects. */
 export const identifier = plain<string>(
@@ -29,14 +29,10 @@ export const identifier = plain<string>(
 );
 export const flag = plain<boolean>('true or false', (json) => typeof json === 'boolean');
 export const number = plain<number>('a number', Number.isFinite);
-export const time = plain<number>('a time', (json) => typeof json === 'number' && Math.abs(json) < FARTHEST_TIME);
+export const time = plain<number>('a time', (json) => typeof json === 'number' && Math.abs(json) < MAX_TIME);
 
 export function oneOf<Name extends string>(names: readonly Name[]): Shape<Name> {
-  return (json, name) => {
-    const found = names.find((each) => each === text(json, name));
-    if (found === undefined) throw new Novelty(`the ${name} "${String(json).slice(0, 40)}"`);
-    return found;
-  };
+  return plain(`one of ${names.join(', ')}`, (json) => names.includes(json as Name));
 }
 
 export function optional<Value>(shape: Shape<Value>): Shape<Value | undefined> {

@@ -1,11 +1,12 @@
 import { addon } from '../native/addon.js';
-import { type Options, wants } from '../options/options.js';
-import { loadSource, SOURCE_NAMES, type SourceName } from '../sources/registry.js';
+import { checkSysfs } from '../pci/sysfs.js';
+import type { Discovery } from '../sampling/source.js';
+import { type Options, wants } from '../settings/options.js';
+import { SOURCE_NAMES, type SourceName } from '../settings/table.js';
 import { Absent, Failure, messageOf, UsageError } from '../support/errors.js';
 import { listed } from '../support/text.js';
 import { SECOND, within } from '../support/time.js';
-import { checkSysfs } from '../topology/sysfs.js';
-import type { Discovery } from './source.js';
+import { loadSource } from './sources.js';
 
 const DISCOVERY_TIME = 12 * SECOND;
 
@@ -15,6 +16,8 @@ export interface Search {
   readonly required: boolean;
   /** Never rejects. */
   readonly result: Promise<Discovery | Failure>;
+  /** Looks once more. */
+  readonly again: () => Promise<Discovery | Failure>;
 }
 
 async function search(name: SourceName, options: Options): Promise<Search | undefined> {
@@ -23,10 +26,12 @@ async function search(name: SourceName, options: Options): Promise<Search | unde
   const hung = new Failure(
     `Looking for ${name} devices has hung. Check the kernel log, or leave it out with --source.`,
   );
-  const result = within(DISCOVERY_TIME, (async () => source.discover(options))(), hung).catch((error: unknown) =>
-    error instanceof Failure ? error : new Failure(`Cannot start the ${name} source: ${messageOf(error)}`),
-  );
-  return { source: name, required: options.sources !== undefined || source.isImpliedBy?.(options) === true, result };
+  const again = (): Promise<Discovery | Failure> =>
+    within(DISCOVERY_TIME, (async () => source.discover(options))(), hung).catch((error: unknown) =>
+      error instanceof Failure ? error : new Failure(`Cannot start the ${name} source: ${messageOf(error)}`),
+    );
+  const required = options.sources !== undefined || source.isImpliedBy?.(options) === true;
+  return { source: name, required, result: again(), again };
 }
 
 /** Starts looking for the devices of each selected source, side by side. `onSearch` runs before the next is loaded. */

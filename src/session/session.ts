@@ -1,15 +1,15 @@
 import type { Batch } from '../model/batch.js';
+import { HEALTH_FIELDS } from '../model/health.js';
 import { defineSeries, type Series, type Table } from '../model/table.js';
-import type { Options } from '../options/options.js';
-import { Failure, messageOf } from '../support/errors.js';
+import { isHealthDue } from '../sampling/window-grid.js';
+import type { Options } from '../settings/options.js';
+import { sameItems } from '../support/collections.js';
+import { Failure } from '../support/errors.js';
 import { packageVersion } from '../support/package.js';
 import { MILLISECOND, now, SECOND, within } from '../support/time.js';
 import { isFault, nothingToSample, type Search, searchSources } from './discover.js';
-import { HEALTH_FIELDS } from './health-fields.js';
 import { HealthTable } from './health-table.js';
-import { Outlet } from './outlet.js';
-import { SourceHealth } from './source-health.js';
-import type { Feed } from './source.js';
+import { RunningSource } from './running-source.js';
 
 const BATCH_INTERVAL = 200 * MILLISECOND;
 /** For this long a source has the event loop to itself, so that a switch's first sample waits for no other source. */
@@ -25,8 +25,7 @@ export class LiveSession implements Session {
   /** Settles when every source has started or failed. Slow ones join after `open` has returned. */
   ready: Promise<unknown> = Promise.resolve();
 
-  private readonly sources: { outlet: Outlet; health: SourceHealth }[] = [];
-  private readonly feeds: Feed[] = [];
+  private readonly sources: RunningSource[] = [];
   private readonly health = new HealthTable([
     defineSeries(HEALTH_FIELDS.build, { version: packageVersion(), node_version: process.versions.node }),
   ]);
@@ -52,8 +51,9 @@ export class LiveSession implements Session {
         if (failure) throw failure;
       }
       await within(SECOND / 2, session.ready, undefined);
-      const failures = session.feeds.length === 0 ? await Promise.all(starts) : [];
-      if (session.feeds.length === 0) throw failures.find(Boolean) ?? nothingToSample();
+      const isIdle = (): boolean => session.sources.every(({ feeds }) => feeds.length === 0);
+      const failures = isIdle() ? await Promise.all(starts) : [];
+      if (isIdle()) throw failures.find(Boolean) ?? nothingToSample();
     } catch (error) {
       await session.close();
       throw error;
@@ -76,7 +76,7 @@ export class LiveSession implements Session {
 
   close(): Promise<void> {
     this.wake();
-    return (this.closing ??= Promise.all(this.feeds.map((feed) => feed.stop())).then(() => undefined));
+    return (this.closing ??= Promise.all(this.sources.map((source) => source.close())).then(() => undefined));
   }
 
   private async pause(): Promise<void> {
@@ -89,44 +89,52 @@ export class LiveSession implements Session {
   private async start(search: Search): Promise<Failure | undefined> {
     const found = await search.result;
     if (this.closing || (found instanceof Failure && !isFault(search, found))) return undefined;
-    const outlet = new Outlet(search.source);
-    const health = new SourceHealth(outlet);
-    this.sources.push({ outlet, health });
-    try {
-      if (found instanceof Failure) throw found;
-      this.feeds.push(...found.start(outlet));
-      return undefined;
-    } catch (error) {
-      health.failed = true;
-      outlet.report('lost', messageOf(error));
-      return error instanceof Failure ? error : new Failure(messageOf(error));
-    }
+    const source = new RunningSource(search.source, search.again);
+    this.sources.push(source);
+    return source.start(found);
   }
 
   private takeBatch(last: boolean): Batch {
-    for (const feed of this.feeds) feed.collect();
+    for (const source of this.sources) source.eachFeed((feed) => feed.collect());
     const time = now();
     // After the whole process was held up, silence says nothing about a reader.
-    if (time - this.lastBatch < SECOND) for (const feed of this.feeds) feed.checkStall(time);
+    if (time - this.lastBatch < SECOND)
+      for (const source of this.sources) source.eachFeed((feed) => feed.checkStall(time));
     this.lastBatch = time;
     // Date.now() counts whole milliseconds: follow a step of the wall clock, but not that jitter.
     const offset = Date.now() * MILLISECOND - now();
     if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;
 
     for (const { health } of this.sources) health.noteRemovedDevices(time);
-    const taken = this.sources.map(({ outlet }) => outlet.take());
+    const taken = this.sources.map(({ output }) => output.take());
     const samples = taken.flatMap((each) => each.samples);
     const events = taken.flatMap((each) => each.events).sort((a, b) => a.time - b.time);
-    const tables = this.sources.flatMap(({ outlet }) => outlet.tracks.map((track) => track.table));
-    if (last || events.length > 0 || this.health.isDue(time)) {
+    const tables = this.sources.flatMap(({ output }) => output.writers.map((writer) => writer.table));
+    if (last || events.length > 0 || isHealthDue(time, this.health.lastTime)) {
       const values = new Map<Series, number>();
       for (const { health } of this.sources) health.addTo(values, time, this.wallClockOffset);
       samples.push(this.health.sample(time, values));
     }
     tables.push(this.health.table);
-    if (tables.length !== this.tables.length || tables.some((table, index) => table !== this.tables[index])) {
-      this.tables = tables;
-    }
+    if (!sameItems(this.tables, tables)) this.tables = tables;
     return { time, wallClockOffset: this.wallClockOffset, tables: this.tables, samples, events };
+  }
+}
+
+/** The batches of a session that lasts `duration` once all its sources have started, or why there can be none. */
+export async function sampleBriefly(options: Options, duration: number): Promise<Batch[] | Failure> {
+  try {
+    const session = await LiveSession.open(options);
+    let end = Infinity;
+    void session.ready.then(() => (end = now() + duration));
+    const batches = [];
+    for await (const batch of session) {
+      batches.push(batch);
+      if (batch.time >= end) void session.close();
+    }
+    return batches;
+  } catch (error) {
+    if (error instanceof Failure) return error;
+    throw error;
   }
 }

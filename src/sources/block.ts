@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Field } from '../model/field.js';
-import { defineSeries, type Labels } from '../model/table.js';
-import type { Source } from '../session/source.js';
+import { defineSeries, type Labels, type Link } from '../model/table.js';
+import { type Disk, findDisks, namespaceOf } from '../pci/disks.js';
+import type { Source } from '../sampling/source.js';
 import { Absent } from '../support/errors.js';
-import { type Disk, findDisks, namespaceOf } from '../topology/disks.js';
-import { counterFiles, type FileDevice } from './counter-files.js';
+import { counterFiles, type FileDevice } from './common/counter-files.js';
 
 /** The kernel counts in these, whatever the disk's own sector size. */
 const SECTOR = 512;
@@ -52,13 +52,14 @@ function describe({ name, folder, address }: Disk): FileDevice {
   const labels: Labels = { disk: name, ...(address && { device: address }) };
   const subject = address ? `${namespaceOf(name)} (${address})` : name;
   const path = join(folder, 'stat');
+  const link: Link = { kind: 'disk', device: address ?? name, port: name };
   const values = SIDES.flatMap(({ direction, title, word, fields }) => [
     {
       path,
       word: word + 2,
       scale: SECTOR,
-      series: defineSeries(fields.bytes, labels, subject, `${title} bytes`, direction),
-      rate: defineSeries(fields.rate, labels, subject, title, direction),
+      series: { ...defineSeries(fields.bytes, labels, subject, `${title} bytes`, direction), link },
+      rate: { ...defineSeries(fields.rate, labels, subject, title, direction), link },
     },
     { path, word, series: defineSeries(fields.requests, labels, subject, `${title} requests`, direction) },
   ]);

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Field } from '../model/field.js';
-import { defineSeries, type Direction, DIRECTIONS, type Labels } from '../model/table.js';
+import { defineSeries, type Direction, DIRECTIONS, type Labels, type Link } from '../model/table.js';
 import { readTexts } from '../native/read-files.js';
-import type { Source } from '../session/source.js';
+import { entriesOf, pciAddressOf } from '../pci/sysfs.js';
+import type { Source } from '../sampling/source.js';
 import { Absent } from '../support/errors.js';
 import { capitalized } from '../support/text.js';
-import { entriesOf, pciAddressOf } from '../topology/sysfs.js';
-import { counterFiles, type FileDevice, type FileValue } from './counter-files.js';
-import { DIRECTION_TITLES, listTrafficFields, trafficFields, trafficSeries } from './traffic.js';
+import { counterFiles, type FileDevice, type FileValue } from './common/counter-files.js';
+import { DIRECTION_TITLES, listTrafficFields, trafficFields, trafficSeries } from './common/traffic.js';
 
 /** The data counters count words of four bytes, whatever the number of lanes. */
 const WORD = 4;
@@ -80,10 +80,11 @@ function describe(folder: string, adapter: string, port: string, address: string
     slow: true,
     series: defineSeries(field, { ...labels, ...more }, subject, title, direction),
   });
+  const link: Link = { kind: 'rdma', device: address ?? adapter, port };
   const traffic = DIRECTIONS.flatMap((direction) => {
     const prefix = direction === 'receive' ? 'port_rcv' : 'port_xmit';
     return [
-      { path: widest(`${prefix}_data`), scale: WORD, ...trafficSeries(TRAFFIC, direction, labels, subject) },
+      { path: widest(`${prefix}_data`), scale: WORD, ...trafficSeries(TRAFFIC, direction, labels, subject, link) },
       slow(`${prefix}_packets`, PACKETS, `${DIRECTION_TITLES[direction]} packets`, { direction }, direction),
     ];
   });

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Field } from '../model/field.js';
-import { defineSeries, DIRECTIONS, type Labels } from '../model/table.js';
-import type { Options } from '../options/options.js';
-import type { Source } from '../session/source.js';
+import { defineSeries, DIRECTIONS, type Labels, type Link } from '../model/table.js';
+import { entriesOf, pciAddressOf } from '../pci/sysfs.js';
+import type { Source } from '../sampling/source.js';
+import type { Options } from '../settings/options.js';
 import { Absent, UsageError } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { entriesOf, pciAddressOf } from '../topology/sysfs.js';
-import { counterFiles, type FileDevice } from './counter-files.js';
-import { DIRECTION_TITLES, listTrafficFields, trafficFields, trafficSeries } from './traffic.js';
+import { counterFiles, type FileDevice } from './common/counter-files.js';
+import { DIRECTION_TITLES, listTrafficFields, trafficFields, trafficSeries } from './common/traffic.js';
 
 const TRAFFIC = trafficFields('net', ['interface', 'device'], {
   receive: 'received by the interface',
@@ -52,6 +52,7 @@ function describe(sysfs: string, name: string): FileDevice {
   const address = pciAddressOf(sysfs, folderOf(sysfs, name));
   const labels: Labels = { interface: name, ...(address && { device: address }) };
   const subject = address ? `${name} (${address})` : name;
+  const link: Link = { kind: 'network', device: address ?? name, port: name };
   const values = DIRECTIONS.flatMap((direction) => {
     const file = (what: string): string =>
       join(folderOf(sysfs, name), 'statistics', `${direction === 'receive' ? 'rx' : 'tx'}_${what}`);
@@ -64,7 +65,7 @@ function describe(sysfs: string, name: string): FileDevice {
       };
     };
     return [
-      { path: file('bytes'), ...trafficSeries(TRAFFIC, direction, labels, subject) },
+      { path: file('bytes'), ...trafficSeries(TRAFFIC, direction, labels, subject, link) },
       count(PACKETS, 'packets', false),
       count(ERRORS, 'errors', true),
       count(DROPS, 'dropped', true),

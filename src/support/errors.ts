@@ -1,3 +1,5 @@
+import { getSystemErrorMap } from 'node:util';
+
 /** A failure that the user can act on. Its message is one line: the cause, then the remedy. */
 export class Failure extends Error {
   readonly exitStatus: number = 1;
@@ -18,4 +20,10 @@ export function messageOf(error: unknown): string {
 /** The `code` of a system error, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error ? String(error.code) : undefined;
+}
+
+/** The system's own words, such as "no space left on device", without the call and path that Node adds. */
+export function reasonOf(error: unknown): string {
+  const errno = error instanceof Error && 'errno' in error ? Number(error.errno) : NaN;
+  return getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);
 }

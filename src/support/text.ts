@@ -36,3 +36,11 @@ export function listed(items: Iterable<string | number>, most = 20): string {
   const all = [...items];
   return all.slice(0, most).join(', ') + (all.length > most ? ` and ${all.length - most} more` : '');
 }
+
+/** JSON that is safe for a terminal: `JSON.stringify` alone lets through the controls above 31. */
+export function jsonText(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\x7f-\x9f\p{Bidi_Control}\u2028\u2029]/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}

@@ -23,7 +23,7 @@ describe('a mistaken command line', () => {
 describe('the hook for unknown commands', () => {
   const program = `
     import { Config } from '@oclif/core';
-    import hook from ${JSON.stringify(join(ROOT, 'dist/src/cli/unknown-command.js'))};
+    import hook from ${JSON.stringify(join(ROOT, 'dist/src/terminal/unknown-command.js'))};
     await hook({ id: process.argv[1].slice(3), config: await Config.load(process.cwd()) });`;
   const run = (id) =>
     start(process.execPath, ['--input-type=module', '-e', program, `id=${id}`], { cwd: ROOT }).finished;

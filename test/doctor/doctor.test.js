@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { diagnose } from '../../dist/src/doctor/diagnose.js';
+import { diagnose } from '../../dist/src/tools/doctor/diagnose.js';
 import { installPlugin } from '../../dist/src/nsys/install.js';
-import { resolveOptions } from '../../dist/src/options/options.js';
+import { resolveOptions } from '../../dist/src/settings/options.js';
 import { eventually, lanescope } from '../support/cli.js';
 import { tempFolder, unpackCapture, writeTree } from '../support/files.js';
 import { AT, BRIDGE, configSpace, GPU, NIC, PciTree, smallServer } from '../support/pci-tree.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { onPath } from '../../scripts/nsys-locations.js';
+import { onPath } from '../../src/nsys/locations.js';
 import { LANESCOPE } from '../support/cli.js';
 import { allFields, DEPLOY, deployed, deployedRules, queriesOf } from '../support/deploy.js';
 import { writeTree } from '../support/files.js';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { build } from '../functions/support.js';
 import { eventsOf, outline } from '../support/annotations.js';
-import { onPath } from '../../scripts/nsys-locations.js';
+import { onPath } from '../../src/nsys/locations.js';
 import { start } from '../support/cli.js';
 import { needNsys, profile, readReport } from '../support/nsys.js';
 import { needPeer } from '../support/peers.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { onPath } from '../../scripts/nsys-locations.js';
+import { onPath } from '../../src/nsys/locations.js';
 import { fromCondaForge } from '../../scripts/peers.js';
 import { assertNear, eventually, start } from '../support/cli.js';
 import { fromDebian } from '../support/debian.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { pluginsOffered } from '../../dist/src/nsys/offered.js';
+import { pluginsOffered } from '../../dist/src/nsys/install.js';
 import { assertNear, assertRefusal, lanescope, start } from '../support/cli.js';
 import { ROOT, tempFolder, writeTree } from '../support/files.js';
 import { needNsys, privateNsys, readReport } from '../support/nsys.js';

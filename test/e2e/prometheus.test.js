@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { Exposition } from '../../dist/exporters/prometheus/exposition.js';
 import { makeCertificate } from '../support/certificate.js';
 import { assertNear, eventually } from '../support/cli.js';
 import { allFields, deployed, deployedRules, queriesOf } from '../support/deploy.js';
 import { writeTree } from '../support/files.js';
-import { batchWith, tableOf } from '../support/made-up.js';
+import { batchWith, exposition, tableOf } from '../support/made-up.js';
 import { needPrometheus, promtool, startPrometheus } from '../support/prometheus.js';
 import { AWKWARD_NAME, smallSysfs } from '../support/small-sysfs.js';
 import { startServe } from '../support/serve.js';
@@ -96,13 +95,10 @@ describe('promtool check metrics', () => {
     const table = tableOf(fields, [
       Object.fromEntries(fields.flatMap(({ labels }) => labels).map((name) => [name, 'a'])),
     ]);
-    const exposition = new Exposition();
-    await exposition.write(
-      batchWith(
-        table,
-        table.series.map(() => 1),
-      ),
+    const batch = batchWith(
+      table,
+      table.series.map(() => 1),
     );
-    assert.equal(promtool(['check', 'metrics'], exposition.render('text')), '');
+    assert.equal(promtool(['check', 'metrics'], await exposition('text', batch)), '');
   });
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { onPath } from '../../scripts/nsys-locations.js';
+import { onPath } from '../../src/nsys/locations.js';
 import { assertNear, assertRefusal, eventually, LANESCOPE, lanescope, startLanescope } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { needPeer } from '../support/peers.js';

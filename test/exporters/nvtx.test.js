@@ -75,7 +75,7 @@ describe('the NVTX sink', () => {
     ]);
   });
 
-  it('ends a row of nothing but gaps with a zero, which keeps the viewer from filling it', () => {
-    assert.deepEqual(drawn([[10, 20, 1, NaN]]).at(-1), [21, NaN, 0]);
+  it('ends a row of nothing but gaps with what nsys exports for no value, which keeps the viewer from filling it', () => {
+    assert.deepEqual(drawn([[10, 20, 1, NaN]]).at(-1), [21, NaN, 1e-323]);
   });
 });

@@ -38,6 +38,22 @@ describe('a recording in format 1', () => {
     assert.deepEqual([depth, kind, link], [1, 'disk', { speed: 16e9, width: 4 }]);
   });
 
+  it('gets the links and roles that it does not state', async () => {
+    const [{ tables }] = (await readRecording(FIXTURE)).batches.slice(-1);
+    const series = tables.flatMap((table) => table.series);
+    const linkOf = (key) => JSON.parse(JSON.stringify(series.find((each) => each.key === key).link));
+    const { peer, ...place } = linkOf('pcie_switch_port_receive_bytes_total["5100:01:00.0","32"]');
+    assert.deepEqual(place, { kind: 'switch-port', device: '5100:01:00.0', port: '32', role: 'downstream' });
+    assert.equal(peer.address, '5100:04:00.0');
+    assert.deepEqual(linkOf('net_receive_bytes_total["fake0",null]'), {
+      kind: 'network',
+      device: 'fake0',
+      port: 'fake0',
+    });
+    assert.deepEqual(tables.find(({ source }) => source === 'h3p').chip, { index: 0, model: 'PEX90144' });
+    assert.equal(series.find(({ field }) => field.name === 'pcie_switch_observed_ratio').field.role, 'observed');
+  });
+
   it('goes through every command', async () => {
     const exports = ['csv', 'parquet', 'perfetto'].map((format) => ['export', '--format', format, '-o', '-']);
     for (const args of [['report', '-o', '-'], ['replay', '--speed', 'max'], ...exports]) {

@@ -6,7 +6,8 @@ import fc from 'fast-check';
 import { PackedSamples } from '../../dist/src/model/samples.js';
 import { encodeRows, encodeSchema } from '../../dist/src/recording/arrow-writer.js';
 import { BatchEncoder, noteRow } from '../../dist/src/recording/batch-encoder.js';
-import { loadSource, SOURCE_NAMES } from '../../dist/src/sources/registry.js';
+import { loadSource } from '../../dist/src/session/sources.js';
+import { SOURCE_NAMES } from '../../dist/src/settings/table.js';
 import { Failure } from '../../dist/src/support/errors.js';
 import { sample } from '../support/batches.js';
 import { tempFolder } from '../support/files.js';
@@ -58,7 +59,15 @@ const anyBatches = fc
         return new PackedSamples(table, start, end, offsets, origins);
       });
       before = tables;
-      const events = messages.map((message) => ({ time, kind: 'xid', source: 'nvidia', device: 'x', message }));
+      const events = messages.map((message) => ({
+        time,
+        kind: 'xid',
+        source: 'nvidia',
+        device: 'x',
+        message,
+        severity: 'info',
+        labels: { code: '79' },
+      }));
       return { time: BEGAN + (step + 1) * 2e8, wallClockOffset: 1.7e18 + clockStep, tables, samples, events };
     });
   });
@@ -106,7 +115,7 @@ describe('the recording format', () => {
     const table = switchTable({ series: fields.map((field) => ({ field, labels: {}, subject: '', title: '' })) });
     const { batches } = await readRecording(await writeRecording(playTables([table], 0.2, () => 1)));
     assert.deepEqual(
-      batches[0].tables[0].series.map(({ field }) => field),
+      JSON.parse(JSON.stringify(batches[0].tables[0].series.map(({ field }) => field))),
       JSON.parse(JSON.stringify(fields)),
     );
   });
@@ -212,8 +221,38 @@ describe('the recording format', () => {
         assert.rejects(read(all), (error) => /is damaged/.test(error.message) && error.message.includes(fault)));
     }
 
-    it('asks for an upgrade at a unit that it does not know', () =>
-      assert.rejects(read(withField({ unit: 'furlongs' })), /has the unit "furlongs".*Upgrade/));
+    const withBytesField = (change) =>
+      withNote(1, ({ fields: [first, ...rest], ...table }) => ({
+        ...table,
+        fields: [{ ...first, ...change }, ...rest],
+      }));
+
+    it('passes over a field in a unit that it does not know, says so, and reads the rest', async () => {
+      const { batches, notice } = await read(withBytesField({ unit: 'furlongs' }));
+      const [samples] = batches[0].samples;
+      assert.deepEqual(
+        samples.table.series.map(({ field }, index) => [field.role, samples.value(19, index)]),
+        Array(2)
+          .fill([
+            ['rate', 1e9],
+            ['utilization', 0.1],
+            ['errors', 0],
+          ])
+          .flat(),
+      );
+      assert.match(notice, /Passed over .*receive_bytes_total in unit "furlongs"/);
+    });
+
+    for (const key of ['module', 'role']) {
+      it(`keeps the values of a field whose ${key} it does not know, and says so`, async () => {
+        const { batches, notice } = await read(withBytesField({ [key]: 'later' }));
+        assert.deepEqual(
+          [batches[0].samples[0].value(19, 0), batches[0].tables[0].series[0].field[key]],
+          [20e7, undefined],
+        );
+        assert.match(notice, new RegExp(`Passed over .*the ${key} "later"`));
+      });
+    }
 
     it('passes over the notes, keys and kinds of events that a later release may add', async () => {
       const event = { type: 'event', time: BEGAN, kind: 'eclipse', source: 'h3p', device: '', message: 'dark' };

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { Excerpt } from '../../dist/src/recording/excerpt.js';
 import { parseSelection } from '../../dist/src/recording/selection.js';
-import { findingsOf } from '../../dist/src/report/findings.js';
-import { layOut } from '../../dist/src/report/layout.js';
-import { Survey } from '../../dist/src/report/survey.js';
+import { findingsOf } from '../../dist/src/tools/report/findings.js';
+import { layOut } from '../../dist/src/tools/report/layout.js';
+import { Survey } from '../../dist/src/tools/report/survey.js';
 import { BEGAN, playTables, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
 
 const surveyOf = async (batches, flags = {}) =>

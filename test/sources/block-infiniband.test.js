@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findDisks } from '../../dist/src/topology/disks.js';
+import { findDisks } from '../../dist/src/pci/disks.js';
 import { sample } from '../support/batches.js';
 import { assertNear } from '../support/cli.js';
 import { writeTree } from '../support/files.js';

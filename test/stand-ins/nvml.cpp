@@ -36,14 +36,14 @@ struct nvmlGpmSample_st {
 
 namespace {
 
-constexpr int kMostGpus = 16;
+constexpr int kMaxGpus = 16;
 constexpr int kMigSlots = 3;  // two compute instances in GPU instance 1, and one in GPU instance 2
 
 nvmlDevice_st* mapKnobs() {
   Dl_info self;
   dladdr(reinterpret_cast<void*>(mapKnobs), &self);
   const int file = open((std::string(self.dli_fname) + ".knobs").c_str(), O_RDWR | O_CLOEXEC);
-  void* cells = mmap(nullptr, sizeof(nvmlDevice_st) * kMostGpus, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  void* cells = mmap(nullptr, sizeof(nvmlDevice_st) * kMaxGpus, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   close(file);
   return static_cast<nvmlDevice_st*>(cells);
 }

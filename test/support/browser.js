@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
-import { onPath } from '../../scripts/nsys-locations.js';
+import { onPath } from '../../src/nsys/locations.js';
 import { needPeer } from './peers.js';
 
 export const findChromium = () => ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath)[0];

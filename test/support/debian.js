@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cacheFolder, onPath } from '../../scripts/nsys-locations.js';
+import { cacheFolder, onPath } from '../../src/nsys/locations.js';
 import { tempFolder } from './files.js';
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';

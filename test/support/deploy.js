@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { HEALTH_FIELDS } from '../../dist/src/session/health-fields.js';
-import { loadSource, SOURCE_NAMES } from '../../dist/src/sources/registry.js';
+import { HEALTH_FIELDS } from '../../dist/src/model/health.js';
+import { loadSource } from '../../dist/src/session/sources.js';
+import { SOURCE_NAMES } from '../../dist/src/settings/table.js';
 import { ROOT } from './files.js';
 
 export const DEPLOY = join(ROOT, 'deploy');

@@ -1,5 +1,7 @@
 // Tables and batches made by hand, for testing a sink without a source.
 
+import { LiveMetrics } from '../../dist/exporters/common/live-metrics.js';
+import { render } from '../../dist/exporters/prometheus/exposition.js';
 import { PackedSamples } from '../../dist/src/model/samples.js';
 import { defineSeries } from '../../dist/src/model/table.js';
 
@@ -39,4 +41,11 @@ export const batchWith = (table, ...rows) => batchOf([table], [samplesOf(table, 
 export function contextOf(target) {
   const context = { target, lines: [], failures: 0 };
   return Object.assign(context, { log: (line) => context.lines.push(line), countFailure: () => context.failures++ });
+}
+
+/** What /metrics says after these batches. */
+export async function exposition(format, ...batches) {
+  const metrics = new LiveMetrics();
+  for (const batch of batches) metrics.write(batch);
+  return (await render(metrics, format)).toString();
 }

@@ -2,14 +2,15 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, linkSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { MODULES } from '../../dist/src/model/field.js';
+import { MODULES } from '../../dist/src/support/modules.js';
 import { installPlugin, PLUGINS } from '../../dist/src/nsys/install.js';
 import { fetchNsys } from '../../scripts/peers.js';
 import { start } from './cli.js';
 import { tempFolder } from './files.js';
 import { needPeer } from './peers.js';
 
-const GAP = -Number.MIN_VALUE;
+/** Our own gap, and the value that nsys exports for a sample without one. */
+const GAPS = [-Number.MIN_VALUE, 2 * Number.MIN_VALUE];
 const GROUP_NAME = new RegExp(`^Port_|^temperature$|: (${MODULES.join('|')})$`);
 let shared;
 
@@ -144,7 +145,7 @@ function readGroups(query, sql) {
     const { group, columns } = groups.get(type);
     const value = text === '' ? NaN : Number(text);
     if (field === '0') group.times.push(time / 1e9);
-    columns[field].push(value === GAP ? undefined : value);
+    columns[field].push(GAPS.includes(value) ? undefined : value);
   }
   return [...groups.values()].map(({ group }) => group);
 }

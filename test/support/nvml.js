@@ -14,12 +14,12 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { cacheFolder } from '../../scripts/nsys-locations.js';
+import { cacheFolder } from '../../src/nsys/locations.js';
 import { fromCondaForge } from '../../scripts/peers.js';
 import { ROOT, tempFolder } from './files.js';
 import { needPeer } from './peers.js';
 
-const MOST_GPUS = 16;
+const MAX_GPUS = 16;
 const GIB = 2 ** 30;
 
 /** What each knob starts at. A negative one makes its call fail with that NVML error, such as -3: not supported. */
@@ -97,8 +97,8 @@ export class StandInNvml {
     this.library = join(tempFolder(), 'libnvidia-ml.so.1');
     this.knobFile = `${this.library}.knobs`;
     copyFileSync(buildStandIn('nvml.cpp', oldDriver ? ['-DOLD_DRIVER'] : []), this.library);
-    writeFileSync(this.knobFile, Buffer.alloc(MOST_GPUS * NAMES.length * 8));
-    for (let gpu = 0; gpu < MOST_GPUS; gpu++) {
+    writeFileSync(this.knobFile, Buffer.alloc(MAX_GPUS * NAMES.length * 8));
+    for (let gpu = 0; gpu < MAX_GPUS; gpu++) {
       // Above any real pid, so that these processes have no names.
       this.set(gpu, { ...KNOBS, gpuCount: gpus, bus: 0x19 + gpu * 8, firstPid: (gpu + 1) * 1e7, ...knobs });
     }

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { cachedNsys, cacheFolder } from '../../scripts/nsys-locations.js';
+import { cachedNsys, cacheFolder } from '../../src/nsys/locations.js';
 import { start } from './cli.js';
 import { ROOT } from './files.js';
 import { needPeer } from './peers.js';

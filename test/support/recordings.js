@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import { FileSink } from '../../dist/exporters/file/sink.js';
+import { defineEvent } from '../../dist/src/model/batch.js';
 import { PackedSamples } from '../../dist/src/model/samples.js';
 import { defineSeries } from '../../dist/src/model/table.js';
 import { Recording } from '../../dist/src/recording/recording.js';
@@ -22,15 +23,26 @@ export function switchTable({ index = 0, ports = [0, 16], subject = (port) => `P
   const device = `0000:0${index}:00.0`;
   const series = ports.flatMap((port) => {
     const labels = { switch: device, port: String(port) };
+    const link = { kind: 'switch-port', device, port: labels.port, role: port === 0 ? 'upstream' : 'downstream' };
     return [
       defineSeries(TRAFFIC.receive.bytes, labels, subject(port), 'Receive bytes', 'receive'),
       defineSeries(TRAFFIC.receive.rate, labels, subject(port), 'Receive', 'receive'),
       defineSeries(FIELDS.utilization, { ...labels, direction: 'receive' }, subject(port), 'Receive use', 'receive'),
       defineSeries(FIELDS.errors, { ...labels, type: 'bad_tlp' }, subject(port), 'Bad TLP'),
-    ];
+    ].map((each) => ({ ...each, link }));
   });
   const info = [defineSeries(FIELDS.chipInfo, { switch: device, index: String(index) })];
-  return { source: 'h3p', device, title: `Switch ${index}`, simulated: true, interval: 1e7, series, info, ...rest };
+  return {
+    source: 'h3p',
+    device,
+    title: `Switch ${index}`,
+    simulated: true,
+    chip: { index, model: 'PEX' },
+    interval: 1e7,
+    series,
+    info,
+    ...rest,
+  };
 }
 
 /**
@@ -52,7 +64,9 @@ export function* playTables(tables, seconds, valueOf, { events = [], originOf = 
     });
     const due = events
       .filter(({ time }) => time * 1e9 > from && time * 1e9 <= from + 2e8)
-      .map(({ time, ...event }) => ({ kind: 'notice', source: 'h3p', device: '', ...event, time: BEGAN + time * 1e9 }));
+      .map(({ time, ...event }) =>
+        defineEvent({ kind: 'notice', source: 'h3p', device: '', ...event, time: BEGAN + time * 1e9 }),
+      );
     yield { time: BEGAN + from + 2e8, wallClockOffset: WALL_CLOCK_OFFSET, tables, samples, events: due };
   }
 }

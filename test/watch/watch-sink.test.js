@@ -5,22 +5,26 @@ import stringWidth from 'string-width';
 import { PackedSamples } from '../../dist/src/model/samples.js';
 import { defineSeries } from '../../dist/src/model/table.js';
 import { AER_FIELDS, LINK_FIELDS } from '../../dist/src/sources/pcie/fields.js';
-import { trafficFields, trafficSeries } from '../../dist/src/sources/traffic.js';
-import { screenLines } from '../../dist/src/watch/screen-text.js';
-import { watchSink } from '../../dist/src/watch/watch-sink.js';
+import { trafficFields, trafficSeries } from '../../dist/src/sources/common/traffic.js';
+import { screenLines } from '../../dist/src/terminal/watch/screen-text.js';
+import { watchSink } from '../../dist/src/terminal/watch/watch-sink.js';
 
 const STEP = 200e6;
 const device = '0000:04:00.0';
 const tableOf = (source, ...series) => ({ source, device, title: source, simulated: false, interval: STEP, series });
-const { rate } = trafficSeries(trafficFields('net', ['device'], {}), 'receive', { device }, 'eth0');
-const NET = tableOf('net', rate);
+const link = { kind: 'pcie', device };
+const fields = trafficFields('net', ['device'], {});
+const NET = tableOf('net', trafficSeries(fields, 'receive', { device }, 'eth0', link).rate);
 const PCIE = tableOf(
   'pcie',
-  ...[LINK_FIELDS.speed, LINK_FIELDS.width, AER_FIELDS.messages].map((field) => defineSeries(field, { device }, 'NIC')),
+  ...[LINK_FIELDS.speed, LINK_FIELDS.width, AER_FIELDS.messages].map((field) => ({
+    ...defineSeries(field, { device }, 'NIC'),
+    link,
+  })),
 );
 
 /** Feeds a batch for each row, 200 ms apart by their own clock and at once by the real one. */
-async function play(rows, options) {
+async function play(rows, { traffic = NET, ...options } = {}) {
   let text = '';
   const output = new Writable({ write: (chunk, _, done) => done(void (text += chunk)) });
   const sink = watchSink({ output, ...options }).create({ log: assert.fail });
@@ -29,8 +33,8 @@ async function play(rows, options) {
     const window = [Float64Array.of(time - STEP), Float64Array.of(time)];
     const samplesOf = (table, values) =>
       values ? new PackedSamples(table, ...window, Float64Array.from(values), new Float64Array(values.length)) : [];
-    const samples = [samplesOf(NET, net), samplesOf(PCIE, pcie)].flat();
-    await sink.write({ time, wallClockOffset: 1e18, tables: [NET, PCIE], samples, events });
+    const samples = [samplesOf(traffic, net), samplesOf(PCIE, pcie)].flat();
+    await sink.write({ time, wallClockOffset: 1e18, tables: [traffic, PCIE], samples, events });
   }
   await sink.close();
   return text.trimEnd().split('\n');
@@ -42,13 +46,27 @@ describe('the watch sink', () => {
   it("gives each second's mean, the peak so far, and the share of the device's link", async () => {
     const reports = await reportsOf(steps(11, (step) => ({ net: [step === 2 ? 6e8 : 0], pcie: [2.5e9, 4, 0] })));
     assert.deepEqual(
-      reports.map(({ time, readings }) => [time, readings.map(({ receive }) => receive)]),
+      reports.map(({ time, readings }) => [
+        time,
+        readings.map(({ receive: { rate, utilization, peakRate } }) => ({ rate, utilization, peakRate })),
+      ]),
       [
         ['2001-09-09T01:46:41.200Z', [{ rate: 1e8, utilization: 0.1, peakRate: 6e8 }]],
         ['2001-09-09T01:46:42.200Z', [{ rate: 0, utilization: 0, peakRate: 6e8 }]],
       ],
     );
   });
+
+  for (const kind of ['nvlink', 'xgmi']) {
+    it(`does not measure ${kind} traffic against the device's PCIe link`, async () => {
+      const traffic = tableOf('gpu', trafficSeries(fields, 'receive', { device }, kind, { kind, device }).rate);
+      const [{ readings }] = await reportsOf(
+        steps(6, () => ({ net: [5e8], pcie: [2.5e9, 4, 0] })),
+        { traffic },
+      );
+      assert.deepEqual([readings[0].receive.rate, readings[0].receive.utilization], [5e8, undefined]);
+    });
+  }
 
   it('shows a function from its first new error on, even in the last part of a second', async () => {
     const reports = await reportsOf(steps(13, (step) => ({ pcie: [NaN, NaN, step < 8 ? 40 : step < 12 ? 43 : 44] })));
@@ -62,9 +80,12 @@ describe('the watch sink', () => {
     const lost = { time: 0, kind: 'lost', source: 'net', device, message: 'gone' };
     const rows = steps(11, (step) => (step < 6 ? { net: [5] } : {}));
     const [, silent] = await reportsOf(rows);
-    assert.deepEqual([silent.readings[0].receive, silent.readings[0].lost], [{ peakRate: 5 }, false]);
+    assert.deepEqual(
+      [silent.readings[0].receive, silent.readings[0].lost],
+      [{ meanRate: 5, peakRate: 5, bytes: 6 }, false],
+    );
     const [, gone] = await reportsOf(rows.with(6, { net: [NaN], events: [lost] }));
-    assert.deepEqual([gone.readings[0].receive, gone.readings[0].lost], [{ peakRate: 5 }, true]);
+    assert.deepEqual([gone.readings[0].receive, gone.readings[0].lost], [{ meanRate: 5, peakRate: 5, bytes: 6 }, true]);
     assert.equal(gone.events[0].message, 'gone');
   });
 

@@ -1,8 +1,8 @@
-import { loadTimeline } from '../../../exporters/nvtx/timeline.js';
-import { BaseCommand } from '../../cli/base-command.js';
-import { nsysFlag } from '../../cli/sampling-flags.js';
+import { loadTimeline } from '../../native/timeline.js';
 import { installPlugin, PLUGINS } from '../../nsys/install.js';
 import { locateNsys } from '../../nsys/locate.js';
+import { BaseCommand } from '../../terminal/base-command.js';
+import { nsysFlag } from '../../terminal/setting-flags.js';
 
 export default class Install extends BaseCommand {
   static override summary = 'Register the h3_sw_counters and lanescope plugins with an nsys';

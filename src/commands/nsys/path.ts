@@ -1,5 +1,5 @@
-import { BaseCommand } from '../../cli/base-command.js';
 import { pluginSearchFolder } from '../../nsys/install.js';
+import { BaseCommand } from '../../terminal/base-command.js';
 
 export default class Path extends BaseCommand {
   static override summary = 'Print the folder for NSYS_PLUGIN_SEARCH_DIRS';

@@ -1,7 +1,7 @@
-import { BaseCommand } from '../../cli/base-command.js';
-import { nsysFlag } from '../../cli/sampling-flags.js';
 import { uninstallPlugins } from '../../nsys/install.js';
 import { locateNsys } from '../../nsys/locate.js';
+import { BaseCommand } from '../../terminal/base-command.js';
+import { nsysFlag } from '../../terminal/setting-flags.js';
 
 export default class Uninstall extends BaseCommand {
   static override summary = 'Remove both plugins from an nsys';

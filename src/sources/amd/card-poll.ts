@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Series } from '../../model/table.js';
 import { type FileResult, readFiles, textOf } from '../../native/read-files.js';
-import type { DeviceReading, Poll } from '../../session/polled-feed.js';
+import type { DeviceReading, Poll } from '../../sampling/polled-feed.js';
 import { now, SECOND } from '../../support/time.js';
-import { Snapshot } from './snapshot.js';
 import type { Probe } from './probes.js';
+import { Snapshot } from './snapshot.js';
 
 const POWER_STATE = 'power/runtime_status';
 /** With these a driver says that it has no such value, not that the card is gone. */

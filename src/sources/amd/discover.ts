@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import { readFiles, readTexts } from '../../native/read-files.js';
-import { type Options, wants } from '../../options/options.js';
-import type { Outlet } from '../../session/outlet.js';
-import { PolledFeed } from '../../session/polled-feed.js';
-import type { Discovery } from '../../session/source.js';
+import { PciNames } from '../../pci/pci-names.js';
+import { PolledFeed } from '../../sampling/polled-feed.js';
+import type { SourceOutput } from '../../sampling/source-output.js';
+import type { Discovery } from '../../sampling/source.js';
+import { type Options, wants } from '../../settings/options.js';
 import { MILLISECOND, now, SECOND, within } from '../../support/time.js';
-import { PciNames } from '../../topology/pci-names.js';
-import { type Card, infoOf, tableOf } from '../gpu/card.js';
-import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../gpu/fields.js';
-import { listTrafficFields } from '../traffic.js';
+import { type Card, infoOf, tableOf } from '../common/gpu/card.js';
+import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../common/gpu/fields.js';
+import { listTrafficFields } from '../common/traffic.js';
 import { CardPoll, isAsleep } from './card-poll.js';
 import { decodeMetrics } from './metrics-table.js';
 import { type Pace, type Probe, probesOf } from './probes.js';
 import { TABLE_FILE } from './snapshot.js';
 
 /** Each read is a message to the firmware. One of RAS counts also resets hardware status, and pcie_bw takes a second. */
-const SHORTEST_INTERVALS: Record<Pace, number> = {
+const MIN_INTERVALS: Record<Pace, number> = {
   fast: 100 * MILLISECOND,
   slow: SECOND,
   ras: 10 * SECOND,
@@ -53,23 +53,23 @@ async function describe(address: string, index: number, names: PciNames, { sysfs
   return { ...card, ...table, folder, probes: await probesOf(card, folder) };
 }
 
-function start(card: FoundCard, options: Options, outlet: Outlet): PolledFeed[] {
+function start(card: FoundCard, options: Options, output: SourceOutput): PolledFeed[] {
   const { folder, probes, notice, isStuck } = card;
   const table = tableOf(card);
   const info = [infoOf(card, options.sysfs)];
-  if (notice !== undefined) outlet.report('notice', `${table.title}: ${notice}`);
+  if (notice !== undefined) output.report('notice', `${table.title}: ${notice}`);
   if (isStuck) {
     // A feed has no table before its first read, so this one says in the meantime that the card is down.
-    const track = outlet.track({ ...table, interval: SECOND, series: [] });
-    track.fail(now(), 'a read has not returned');
-    void readFiles([join(folder, TABLE_FILE)]).then(() => (track.ended = true));
+    const writer = output.addTable({ ...table, interval: SECOND, series: [] });
+    writer.fail(now(), 'a read has not returned');
+    void readFiles([join(folder, TABLE_FILE)]).then(() => (writer.ended = true));
   }
-  return (Object.entries(SHORTEST_INTERVALS) as [Pace, number][]).flatMap(([pace, shortest]) => {
+  return (Object.entries(MIN_INTERVALS) as [Pace, number][]).flatMap(([pace, shortest]) => {
     const isChosen = (probe: Probe): boolean => probe.pace === pace && wants(options, probe.series.field);
     if (!probes.some(isChosen)) return [];
     const interval = Math.max(options.interval, shortest);
     const findProbes = async (): Promise<Probe[]> => (await probesOf(card, folder)).filter(isChosen);
-    return new PolledFeed(new CardPoll({ ...table, info: info.splice(0), folder, interval, findProbes }), outlet);
+    return new PolledFeed(new CardPoll({ ...table, info: info.splice(0), folder, interval, findProbes }), output);
   });
 }
 
@@ -90,5 +90,5 @@ export async function discover(addresses: readonly string[], options: Options): 
     if (!cards.some(({ probes }) => probes.some((probe) => probe.pace === pace)))
       for (const { name } of fields) missing.set(name, `AMD GPU: ${why}.`);
   }
-  return { missing, start: (outlet) => cards.flatMap((card) => start(card, options, outlet)) };
+  return { missing, start: (output) => cards.flatMap((card) => start(card, options, output)) };
 }

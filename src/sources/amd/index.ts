@@ -1,10 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Source } from '../../session/source.js';
+import { entriesOf, pciAddressOf } from '../../pci/sysfs.js';
+import type { Source } from '../../sampling/source.js';
 import { Absent } from '../../support/errors.js';
-import { entriesOf, pciAddressOf } from '../../topology/sysfs.js';
-import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../gpu/fields.js';
-import { listTrafficFields } from '../traffic.js';
+import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../common/gpu/fields.js';
+import { listTrafficFields } from '../common/traffic.js';
 
 // prettier-ignore
 const OFFERED = [

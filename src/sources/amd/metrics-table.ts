@@ -1,6 +1,6 @@
 // Decodes amdgpu's gpu_metrics file. The layouts are those of the kernel's kgd_pp_interface.h.
 
-import { scaled } from '../../support/scaled.js';
+import { scaled } from '../../sampling/counter.js';
 
 /** What we take from a table, each with the size of its usual unit in the field's. */
 const UNITS = {

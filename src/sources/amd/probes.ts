@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import type { Field } from '../../model/field.js';
 import { DIRECTIONS, type Labels, type Series } from '../../model/table.js';
 import { readTexts } from '../../native/read-files.js';
-import { scaled } from '../../support/scaled.js';
+import { entriesOf } from '../../pci/sysfs.js';
+import { scaled } from '../../sampling/counter.js';
 import { capitalized } from '../../support/text.js';
-import { entriesOf } from '../../topology/sysfs.js';
-import { type Card, cardSeries, PCIE_ERRORS } from '../gpu/card.js';
-import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC } from '../gpu/fields.js';
-import { DIRECTION_TITLES, trafficSeries } from '../traffic.js';
+import { type Card, cardSeries, PCIE_ERRORS } from '../common/gpu/card.js';
+import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC } from '../common/gpu/fields.js';
+import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 import { type Metric, XGMI_LINKS } from './metrics-table.js';
 import { type Snapshot, TABLE_FILE } from './snapshot.js';
 
@@ -56,7 +56,11 @@ function xgmiProbes(card: Card): Probe[] {
         pace: 'fast',
         files: [TABLE_FILE],
         value: (snapshot) => (snapshot.instances(metric) === XGMI_LINKS ? snapshot.metric(metric, link) : NaN),
-        ...trafficSeries(INTERCONNECT_TRAFFIC, direction, labels, `XGMI link ${link}`),
+        ...trafficSeries(INTERCONNECT_TRAFFIC, direction, labels, `XGMI link ${link}`, {
+          kind: 'xgmi',
+          device: card.address,
+          port: labels.link,
+        }),
       };
     }),
   ).flat();

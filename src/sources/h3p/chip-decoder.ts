@@ -1,18 +1,19 @@
-import { defineSeries, type Series } from '../../model/table.js';
+import { defineSeries, type Link, type Series } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
-import { type Options, wants } from '../../options/options.js';
-import { Total } from '../../session/counter.js';
-import type { Outlet } from '../../session/outlet.js';
-import type { Track } from '../../session/track.js';
-import { WindowGrid } from '../../session/window-grid.js';
+import { KINDS_BY_VENDOR, type PciNames } from '../../pci/pci-names.js';
+import { Total } from '../../sampling/counter.js';
+import type { SourceOutput } from '../../sampling/source-output.js';
+import type { TableWriter } from '../../sampling/table-writer.js';
+import { WindowGrid } from '../../sampling/window-grid.js';
+import { type Options, wants } from '../../settings/options.js';
+import { selects } from '../../settings/values.js';
 import { MILLISECOND, SECOND } from '../../support/time.js';
-import type { PciNames } from '../../topology/pci-names.js';
-import { type Chip, chipTitle } from './chip.js';
+import { type Chip, tableOf } from './chip.js';
 import { FIELDS } from './fields.js';
-import type { Lane } from './lane.js';
 import { CHIP_SLOT, firstSlotOf } from './layout.js';
 import { PortDecoder } from './port-decoder.js';
+import type { PortDirection } from './port-direction.js';
 import { TemperatureDecoder } from './temperature-decoder.js';
 
 /** The chip counts double words in 32 bits. */
@@ -21,7 +22,7 @@ const WRAP_BYTES = 2 ** 34;
 const TIMING_TOLERANCE = 0.05;
 const LINK_TOLERANCE = 1.1;
 /** Blind time is covered by estimate up to this much beyond the interval. More is a gap. */
-const LONGEST_BLIND_TIME = 100 * MILLISECOND;
+const MAX_BLIND_TIME = 100 * MILLISECOND;
 
 const DOUBTS = {
   overrun: 'a read came so late that its counters may have wrapped',
@@ -30,24 +31,20 @@ const DOUBTS = {
 };
 type Verdict = 'counted' | 'blind' | 'unmeasured' | keyof typeof DOUBTS;
 
-function describePort(port: ScannedPort, names: PciNames): { subject: string; about: Record<string, string> } {
-  const { id, upstream, attached } = port;
-  const role = upstream ? 'upstream' : 'downstream';
-  if (!attached) return { subject: upstream ? `Port ${id} upstream` : `Port ${id}`, about: { role } };
-  const name = names.of(attached.vendorId, attached.deviceId);
-  return {
-    subject: `Port ${id} ${name} (${attached.address})`,
-    about: { role, device: attached.address, device_name: name },
-  };
+function linkOf({ address: device }: Chip, { id, upstream, attached }: ScannedPort, names: PciNames): Link {
+  const link = { kind: 'switch-port', device, port: String(id), role: upstream ? 'upstream' : 'downstream' } as const;
+  if (!attached) return link;
+  const { address, vendorId, deviceId } = attached;
+  return { ...link, peer: { address, name: names.of(vendorId, deviceId), kind: KINDS_BY_VENDOR.get(vendorId) } };
 }
 
 /** Turns one chip's frames into windows of the wanted length, for the wanted ports and fields. */
 export class ChipDecoder {
-  readonly track: Track;
+  readonly writer: TableWriter;
   upstream: PortDecoder | undefined;
   private readonly temperature: TemperatureDecoder | undefined;
   private readonly ports: PortDecoder[] = [];
-  private readonly lanes: readonly Lane[];
+  private readonly directions: readonly PortDirection[];
   private readonly grid: WindowGrid;
   private readonly observedIndex: number;
   private readonly observedTime = new Total();
@@ -61,7 +58,7 @@ export class ChipDecoder {
     chip: Chip,
     names: PciNames,
     options: Options,
-    private readonly outlet: Outlet,
+    private readonly output: SourceOutput,
   ) {
     const series: Series[] = [];
     const add = (each: Series): number => (wants(options, each.field) ? series.push(each) - 1 : -1);
@@ -77,21 +74,24 @@ export class ChipDecoder {
       }),
     ];
     chip.ports.forEach((port, index) => {
-      if (options.ports?.includes(port.id) === false) return;
+      if (!selects(options.ports, port.id)) return;
       const portLabels = { ...labels, port: String(port.id) };
-      const { subject, about } = describePort(port, names);
-      info.push(defineSeries(FIELDS.portInfo, { ...portLabels, ...about }, subject));
-      this.ports.push(new PortDecoder(port, firstSlotOf(index), portLabels, subject, add));
+      const link = linkOf(chip, port, names);
+      const { peer, role = '' } = link;
+      const subject = `Port ${port.id}${peer ? ` ${peer.name} (${peer.address})` : port.upstream ? ' upstream' : ''}`;
+      const about = { ...portLabels, role, ...(peer && { device: peer.address, device_name: peer.name }) };
+      info.push({ ...defineSeries(FIELDS.portInfo, about, subject), link });
+      this.ports.push(new PortDecoder(port, firstSlotOf(index), portLabels, subject, (each) => add({ ...each, link })));
       if (port.upstream) this.upstream = this.ports.at(-1);
     });
-    this.lanes = this.ports.flatMap((port) => port.lanes);
+    this.directions = this.ports.flatMap((port) => port.directions);
     this.observedIndex = add(defineSeries(FIELDS.observedRatio, labels, 'Chip', 'Observed'));
     add(defineSeries(FIELDS.observedTime, labels, 'Chip', 'Observed time'));
 
-    const table = { device: chip.address, title: chipTitle(chip), simulated };
-    this.track = outlet.track({ ...table, interval: options.interval, series, info });
+    const table = tableOf(chip);
+    this.writer = output.addTable({ ...table, interval: options.interval, series, info });
     this.grid = new WindowGrid(options.interval);
-    if (wants(options, FIELDS.temperature)) this.temperature = new TemperatureDecoder(table, options.interval, outlet);
+    if (wants(options, FIELDS.temperature)) this.temperature = new TemperatureDecoder(table, options.interval, output);
   }
 
   /** `tick` is the time that the sampler aimed for between these frames. */
@@ -114,20 +114,20 @@ export class ChipDecoder {
   private fail(time: number, reason: string): void {
     this.flush();
     for (const port of this.ports) port.mayHaveBeenReset = true;
-    this.track.fail(time, reason);
-    this.temperature?.track.fail(time, reason);
+    this.writer.fail(time, reason);
+    this.temperature?.writer.fail(time, reason);
   }
 
   checkStall(time: number, tick: number, reason: string): void {
-    const silentSince = this.track.silentSince(time, tick);
+    const silentSince = this.writer.silentSince(time, tick);
     if (silentSince !== undefined) this.fail(silentSince, reason);
   }
 
   /** Its tables leave the session. */
   retire(): void {
     this.flush();
-    this.track.ended = true;
-    if (this.temperature) this.temperature.track.ended = true;
+    this.writer.ended = true;
+    if (this.temperature) this.temperature.writer.ended = true;
   }
 
   private decodeFrame(frames: Frames, tick: number): void {
@@ -141,15 +141,15 @@ export class ChipDecoder {
 
     for (const port of this.ports) {
       if (verdict === 'counted') port.addTraffic(frames, observed);
-      port.advance(frames, this.track);
+      port.advance(frames, this.writer);
     }
     if (verdict === 'counted') this.observed += observed;
     this.lastEnd = end;
-    this.track.succeed(end);
+    this.writer.succeed(end);
     this.temperature?.decode(frames);
 
     const waitsForTraffic =
-      hasTraffic && this.observed === 0 && end - this.windowStart < this.track.table.interval + LONGEST_BLIND_TIME;
+      hasTraffic && this.observed === 0 && end - this.windowStart < this.writer.table.interval + MAX_BLIND_TIME;
     if ((this.grid.closes(end, tick) && !waitsForTraffic) || isGap) this.closeWindow();
   }
 
@@ -167,31 +167,31 @@ export class ChipDecoder {
     // The thread was held up inside one sweep, so when the counters were read is not known well enough.
     const isUncertain = frames.integer(CHIP_SLOT.timingError) > observed * TIMING_TOLERANCE;
     const span = frames.end - frames.start;
-    if (span - observed > LONGEST_BLIND_TIME || (isUncertain && span > 2 * LONGEST_BLIND_TIME)) return 'stalled';
+    if (span - observed > MAX_BLIND_TIME || (isUncertain && span > 2 * MAX_BLIND_TIME)) return 'stalled';
     if (isUncertain) return 'blind';
     return isImpossible ? 'impossible' : 'counted';
   }
 
   private closeWindow(): void {
-    const { track, observed } = this;
+    const { writer, observed } = this;
     const span = this.lastEnd - this.windowStart;
-    track.openWindow(this.windowStart, this.lastEnd);
-    for (const port of this.ports) port.write(track);
+    writer.openWindow(this.windowStart, this.lastEnd);
+    for (const port of this.ports) port.write(writer);
     if (this.observedIndex >= 0) {
       const window = { span, observed };
-      for (const lane of this.lanes) lane.write(track, window);
+      for (const side of this.directions) side.write(writer, window);
       this.observedTime.add(observed / SECOND);
-      track.set(this.observedIndex, observed / span);
-      track.setTotal(this.observedIndex + 1, this.observedTime);
+      writer.set(this.observedIndex, observed / span);
+      writer.setTotal(this.observedIndex + 1, this.observedTime);
     }
     this.windowStart = this.lastEnd;
     this.observed = 0;
   }
 
   private reportDoubt(doubt: string, time: number): void {
-    this.outlet.costs.droppedValues += this.ports.length * 2;
+    this.output.costs.droppedValues += this.ports.length * 2;
     if (this.reportedDoubts.has(doubt)) return;
     this.reportedDoubts.add(doubt);
-    this.track.report('notice', time, `${this.track.table.title}: left a gap, because ${doubt}`);
+    this.writer.report('notice', time, `${this.writer.table.title}: left a gap, because ${doubt}`);
   }
 }

@@ -1,13 +1,13 @@
 import type { Frames } from '../../native/frames.js';
-import { type Options, wants } from '../../options/options.js';
-import type { Outlet } from '../../session/outlet.js';
-import type { Feed } from '../../session/source.js';
-import { TickLedger } from '../../session/tick-ledger.js';
-import { tickFor } from '../../session/window-grid.js';
+import { PciNames } from '../../pci/pci-names.js';
+import type { SourceOutput } from '../../sampling/source-output.js';
+import { TickCounter } from '../../sampling/source-output.js';
+import type { Feed } from '../../sampling/source.js';
+import { tickFor } from '../../sampling/window-grid.js';
+import { type Options, wants } from '../../settings/options.js';
 import { formatDuration, MILLISECOND, now } from '../../support/time.js';
-import { PciNames } from '../../topology/pci-names.js';
 import { ChipDecoder } from './chip-decoder.js';
-import { ChipSupply, type SupplyListener } from './chip-supply.js';
+import { ChipOwnership, type OwnershipListener } from './chip-ownership.js';
 import { type Chip, chipTitle } from './chip.js';
 import { FIELDS } from './fields.js';
 import { PART } from './layout.js';
@@ -16,11 +16,11 @@ import { SharingHealth } from './sharing-health.js';
 import { UpstreamLink } from './upstream-link.js';
 
 /** A Gen6 x16 link wraps the chip's counters in 136 ms. */
-const LONGEST_TICK = 100 * MILLISECOND;
+const MAX_TICK = 100 * MILLISECOND;
 
 function demandOf(options: Options): Demand {
   return {
-    tick: tickFor(options.interval, LONGEST_TICK),
+    tick: tickFor(options.interval, MAX_TICK),
     parts:
       (wants(options, FIELDS.utilization) ? PART.bytes : 0) |
       (wants(options, FIELDS.packets) ? PART.packets : 0) |
@@ -32,59 +32,55 @@ function demandOf(options: Options): Demand {
 const layoutOf = ({ ports }: Chip): string => ports.map(({ id }) => id).join();
 
 /** One chip's tables, whichever process samples it. */
-export class ChipFeed implements Feed, SupplyListener {
-  private readonly supply: ChipSupply;
+export class ChipFeed implements Feed, OwnershipListener {
+  private readonly ownership: ChipOwnership;
   private readonly upstreamLink: UpstreamLink;
-  private decoder: ChipDecoder | undefined;
-  private ledger: TickLedger;
+  private decoder: ChipDecoder;
+  private ticks: TickCounter;
   private sharing: SharingHealth | undefined;
   /** As the current sampler describes it, which decides the layout of frames. */
   private sampled: Chip;
   private wasHeldBack = false;
 
-  /** Starts sampling. Nothing is decoded until `describe` has been called. */
   constructor(
     private readonly chip: Chip,
     private readonly options: Options,
-    private readonly outlet: Outlet,
+    private readonly output: SourceOutput,
+    names: PciNames,
   ) {
+    this.decoder = new ChipDecoder(chip, names, options, output);
     this.sampled = chip;
-    this.ledger = new TickLedger(outlet.costs);
+    this.ticks = new TickCounter(output.costs);
     this.upstreamLink = new UpstreamLink(options.sysfs, chip.address);
-    this.supply = new ChipSupply(chip, demandOf(options), options, this);
-    this.supply.start();
-  }
-
-  /** Creates its tables. Apart from the constructor, so that no chip's first sample waits for names. */
-  describe(names: PciNames): void {
-    this.decoder = new ChipDecoder(this.sampled, names, this.options, this.outlet);
+    this.ownership = new ChipOwnership(chip, demandOf(options), options, this);
+    this.ownership.start();
   }
 
   collect(): void {
-    const { supply, decoder } = this;
-    supply.collect();
-    if (decoder?.upstream?.isLinkUnreadable) this.upstreamLink.lendTo(decoder.upstream);
-    if (supply.isOwner && supply.server)
-      (this.sharing ??= new SharingHealth(this.chip, supply.server, this.outlet)).update();
+    const { ownership, decoder } = this;
+    ownership.collect();
+    if (decoder.upstream?.isLinkUnreadable) this.upstreamLink.lendTo(decoder.upstream);
+    if (ownership.isOwner && ownership.server)
+      (this.sharing ??= new SharingHealth(this.chip, ownership.server, this.output)).update();
   }
 
   checkStall(time: number): void {
-    this.decoder?.checkStall(time, LONGEST_TICK, this.supply.silence);
+    this.decoder.checkStall(time, MAX_TICK, this.ownership.silence);
   }
 
   async stop(): Promise<void> {
-    await this.supply.stop();
-    this.decoder?.flush();
+    await this.ownership.stop();
+    this.decoder.flush();
   }
 
   begin(hello: Hello | undefined): void {
     const chip = hello?.chip ?? this.chip;
     const hasChanged = layoutOf(chip) !== layoutOf(this.sampled) || chip.simulated !== this.sampled.simulated;
     this.sampled = chip;
-    this.ledger = new TickLedger(this.outlet.costs);
-    if (hasChanged && this.decoder) {
+    this.ticks = new TickCounter(this.output.costs);
+    if (hasChanged) {
       this.decoder.retire();
-      this.describe(new PciNames());
+      this.decoder = new ChipDecoder(chip, new PciNames(), this.options, this.output);
     }
     if (hello && hello.shortestTick > this.options.interval && !this.wasHeldBack) {
       this.wasHeldBack = true;
@@ -94,30 +90,35 @@ export class ChipFeed implements Feed, SupplyListener {
   }
 
   frames(frames: Frames, tick: number): void {
-    this.ledger.record(frames);
-    this.decoder?.decode(frames, tick);
+    this.ticks.record(frames);
+    try {
+      this.decoder.decode(frames, tick);
+    } catch (error) {
+      // Frames also come from a timer or a socket, where nobody would catch it.
+      this.output.restart(error);
+    }
   }
 
   ownerLeft(pid: number): void {
-    this.decoder?.flush();
+    this.decoder.flush();
     this.report('handover', `process ${pid} stopped sampling it, which leaves a gap until another takes over`);
   }
 
   private report(kind: 'notice' | 'handover', message: string): void {
-    this.decoder?.track.report(kind, now(), `${chipTitle(this.chip)}: ${message}`);
+    this.decoder.writer.report(kind, now(), `${chipTitle(this.chip)}: ${message}`);
   }
 }
 
 /** Starts all of the chips, or none. */
-export function startChips(chips: readonly Chip[], options: Options, outlet: Outlet): Feed[] {
+export function startChips(chips: readonly Chip[], options: Options, output: SourceOutput): Feed[] {
   const feeds: ChipFeed[] = [];
+  const names = new PciNames();
   try {
-    for (const chip of chips) feeds.push(new ChipFeed(chip, options, outlet));
+    for (const chip of chips) feeds.push(new ChipFeed(chip, options, output, names));
   } catch (error) {
     for (const feed of feeds) void feed.stop();
+    for (const writer of output.writers) writer.ended = true;
     throw error;
   }
-  const names = new PciNames();
-  for (const feed of feeds) feed.describe(names);
   return feeds;
 }

@@ -1,3 +1,4 @@
+import type { Table } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 
 /** What is known of a switch before it is sampled. Plain data. */
@@ -21,4 +22,10 @@ export function chipId({ serial, address }: Pick<Chip, 'serial' | 'address'>): s
 
 export function chipTitle({ simulated, index, model, address }: Chip): string {
   return `${simulated ? 'Simulated switch' : 'Switch'} ${index} ${model} (${address})`;
+}
+
+/** What all tables of a chip share. */
+export function tableOf(chip: Chip): Pick<Table, 'device' | 'title' | 'simulated' | 'chip'> {
+  const { address, simulated, index, model } = chip;
+  return { device: address, title: chipTitle(chip), simulated, chip: { index, model } };
 }

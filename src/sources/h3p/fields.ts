@@ -1,6 +1,5 @@
 import type { Field } from '../../model/field.js';
-import { OBSERVED_RATIO } from '../../model/observed.js';
-import { listTrafficFields, trafficFields } from '../traffic.js';
+import { listTrafficFields, trafficFields } from '../common/traffic.js';
 
 const PORT = ['switch', 'port'];
 
@@ -44,7 +43,16 @@ export const FIELDS = {
     labels: [...PORT, 'direction'],
     help: 'Transaction layer packets through the port. Blind time is covered by estimate.',
   },
-  observedRatio: OBSERVED_RATIO,
+  observedRatio: {
+    name: 'pcie_switch_observed_ratio',
+    kind: 'gauge',
+    unit: 'ratio',
+    module: 'throughput',
+    role: 'observed',
+    labels: ['switch'],
+    range: [0, 1],
+    help: "Share of the latest sampling window for which the switch's counters ran. Traffic in the rest is estimated.",
+  },
   observedTime: {
     name: 'pcie_switch_observed_seconds_total',
     kind: 'counter',
@@ -76,6 +84,7 @@ export const FIELDS = {
     name: 'pcie_switch_port_link_width_lanes',
     kind: 'gauge',
     unit: 'lanes',
+    role: 'width',
     module: 'link',
     labels: PORT,
     range: [0, 32],

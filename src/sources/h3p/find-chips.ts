@@ -1,10 +1,10 @@
 import { accessSync, constants } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Options } from '../../options/options.js';
+import { type Options, runDirOf } from '../../settings/options.js';
 import { Failure } from '../../support/errors.js';
 import type { Chip } from './chip.js';
 import { type OpenChip, openChips } from './library.js';
-import { prepareRunDir, runDirOf } from './run-dir.js';
+import { prepareRunDir } from './run-dir.js';
 import { chipOfSocket, listSockets } from './share/places.js';
 import type { Hello } from './share/protocol.js';
 
@@ -15,7 +15,8 @@ async function greetOwners(paths: readonly string[]): Promise<{ hellos: Hello[];
 async function openOwnChips(options: Options): Promise<OpenChip[]> {
   const chips = await openChips(options);
   const folder = runDirOf(options);
-  prepareRunDir(folder);
+  // The simulator keeps its registers there, so it has made the folder already.
+  if (!options.simulate) prepareRunDir(folder);
   try {
     accessSync(folder, constants.W_OK);
   } catch {

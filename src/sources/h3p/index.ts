@@ -1,4 +1,4 @@
-import type { Source } from '../../session/source.js';
+import type { Source } from '../../sampling/source.js';
 import { ALL_FIELDS } from './fields.js';
 import { findChips } from './find-chips.js';
 import { selectChips } from './select.js';
@@ -9,7 +9,7 @@ const h3p: Source = {
   async discover(options) {
     const chips = selectChips(await findChips(options), options);
     const { startChips } = await import('./chip-feed.js');
-    return { start: (outlet) => startChips(chips, options, outlet) };
+    return { start: (output) => startChips(chips, options, output) };
   },
 };
 export default h3p;

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { addon, detached, type H3pScan, type Handle } from '../../native/addon.js';
 import { builtPath } from '../../native/load.js';
 import { readFiles, readTexts } from '../../native/read-files.js';
-import type { Options } from '../../options/options.js';
+import { formatPciAddress } from '../../pci/pci-address.js';
+import { entriesOf } from '../../pci/sysfs.js';
+import { type Options, runDirOf } from '../../settings/options.js';
+import { selects } from '../../settings/values.js';
 import { Absent, Failure, messageOf } from '../../support/errors.js';
-import { formatPciAddress } from '../../topology/pci-address.js';
-import { entriesOf } from '../../topology/sysfs.js';
 import type { Chip } from './chip.js';
-import { prepareRunDir, runDirOf } from './run-dir.js';
+import { prepareRunDir } from './run-dir.js';
 import { simulatorScript } from './simulator-script.js';
 
 const DEFAULT_LIBRARY = 'libh3ppci.so';
@@ -93,7 +94,9 @@ async function scanChips(options: Options): Promise<OpenChip[]> {
   });
   if (chips.length === 0) throw await explainNoChips(options.sysfs);
   const usable = chips.filter((chip) => chip.usable && chip.ports.length > 0);
-  const unusable = chips.find((chip) => !usable.includes(chip) && options.devices?.includes(chip.index) !== false);
+  const unusable = chips.find(
+    (chip) => !usable.includes(chip) && selects(options.devices, chip.index, formatPciAddress(chip)),
+  );
   if (unusable) {
     throw new Failure(
       `Cannot map the registers of switch ${unusable.index} (${formatPciAddress(unusable)}). That needs root, and a kernel without lockdown.`,

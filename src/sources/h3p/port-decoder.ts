@@ -1,15 +1,15 @@
 import { defineSeries, DIRECTIONS, type Labels } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
-import { Counter } from '../../session/counter.js';
-import type { Track } from '../../session/track.js';
+import { linkCapacity } from '../../pci/link.js';
+import { Counter } from '../../sampling/counter.js';
+import type { TableWriter } from '../../sampling/table-writer.js';
 import { SECOND } from '../../support/time.js';
-import { linkCapacity } from '../../topology/link.js';
 import { ERROR_TYPES, FIELDS } from './fields.js';
-import { type AddSeries, Lane } from './lane.js';
 import { PORT_SLOT } from './layout.js';
+import { type AddSeries, PortDirection } from './port-direction.js';
 
-const FASTEST_LINK = linkCapacity(6, 16);
+const MAX_LINK_RATE = linkCapacity(6, 16);
 /** The reader's generation * 256 + width, for a link that is down. */
 const DOWN = 0;
 const UNKNOWN = -1;
@@ -33,7 +33,7 @@ export class PortDecoder {
   private capacity = NaN;
   private tickCapacity = NaN;
   private hasErrors = false;
-  readonly lanes: readonly Lane[];
+  readonly directions: readonly PortDirection[];
   private readonly errors = ERROR_TYPES.map(({ bits }) => new Counter({ bits }));
   private readonly errorRegisters = ERROR_TYPES.map(() => -1);
   private readonly errorsIndex: number;
@@ -48,8 +48,8 @@ export class PortDecoder {
     private readonly subject: string,
     add: AddSeries,
   ) {
-    this.ceiling = this.fastest = linkCapacity(port.maxGeneration, port.maxWidth) || FASTEST_LINK;
-    this.lanes = DIRECTIONS.map((direction) => new Lane(direction, labels, subject, add));
+    this.ceiling = this.fastest = linkCapacity(port.maxGeneration, port.maxWidth) || MAX_LINK_RATE;
+    this.directions = DIRECTIONS.map((direction) => new PortDirection(direction, labels, subject, add));
     [this.errorsIndex] = ERROR_TYPES.map(({ type, title }) =>
       add(defineSeries(FIELDS.errors, { ...labels, type }, subject, title)),
     );
@@ -79,28 +79,28 @@ export class PortDecoder {
   addTraffic(frames: Frames, observed: number): void {
     const room = (this.tickCapacity * observed) / SECOND;
     for (let direction = 0; direction < 2; direction++) {
-      const lane = this.lanes[direction];
-      lane.room += room;
-      lane.bytes += frames.integer(this.slot + PORT_SLOT.bytes + direction);
-      if (lane.packetsIndex >= 0) lane.packets += frames.integer(this.slot + PORT_SLOT.packets + direction);
+      const side = this.directions[direction];
+      side.room += room;
+      side.bytes += frames.integer(this.slot + PORT_SLOT.bytes + direction);
+      if (side.packetsIndex >= 0) side.packets += frames.integer(this.slot + PORT_SLOT.packets + direction);
     }
   }
 
   /** Takes the frame's link and error registers. */
-  advance(frames: Frames, track: Track): void {
+  advance(frames: Frames, writer: TableWriter): void {
     const link = this.linkIn(frames);
-    if (link !== this.link) this.changeLink(link, frames.end, track);
-    if (this.errorsIndex >= 0) this.advanceErrors(frames, track);
+    if (link !== this.link) this.changeLink(link, frames.end, writer);
+    if (this.errorsIndex >= 0) this.advanceErrors(frames, writer);
   }
 
-  /** Puts its errors and link in the track's open window. */
-  write(track: Track): void {
+  /** Puts its errors and link in the writer's open window. */
+  write(writer: TableWriter): void {
     for (let type = 0; this.hasErrors && type < this.errors.length; type++) {
-      track.setTotal(this.errorsIndex + type, this.errors[type]);
+      writer.setTotal(this.errorsIndex + type, this.errors[type]);
     }
     if (this.widthIndex >= 0 && this.link !== UNKNOWN) {
-      track.set(this.widthIndex, this.link & 255);
-      if (this.link !== DOWN) track.set(this.generationIndex, this.link >> 8);
+      writer.set(this.widthIndex, this.link & 255);
+      if (this.link !== DOWN) writer.set(this.generationIndex, this.link >> 8);
     }
   }
 
@@ -116,18 +116,20 @@ export class PortDecoder {
     return (link & 255) === 0 ? DOWN : UNKNOWN;
   }
 
-  private changeLink(link: number, time: number, track: Track): void {
+  private changeLink(link: number, time: number, writer: TableWriter): void {
     this.link = link;
     this.capacity = linkCapacity(link >> 8, link & 255);
     if (link === UNKNOWN) return;
     if (this.lastKnownLink !== UNKNOWN && this.lastKnownLink !== link) {
       const change = `link changed from ${describeLink(this.lastKnownLink)} to ${describeLink(link)}`;
-      track.report('link-change', time, `${track.table.title}, ${this.subject}: ${change}`);
+      writer.report('link-change', time, `${writer.table.title}, ${this.subject}: ${change}`, {
+        labels: { port: String(this.port.id) },
+      });
     }
     this.lastKnownLink = link;
   }
 
-  private advanceErrors(frames: Frames, track: Track): void {
+  private advanceErrors(frames: Frames, writer: TableWriter): void {
     const slot = this.slot + PORT_SLOT.errors;
     this.hasErrors = frames.has(slot);
     if (!this.hasErrors) return;
@@ -143,11 +145,11 @@ export class PortDecoder {
       counter.advance(0, reading);
       wasReset ||= Number.isNaN(counter.increase);
     }
-    this.watchCeiling(frames.low(slot + 2) === 0xff || frames.low(slot + 3) === 0xffff, frames.end, track);
+    this.watchCeiling(frames.low(slot + 2) === 0xff || frames.low(slot + 3) === 0xffff, frames.end, writer);
   }
 
   /** Whether the narrow registers wrap or stick at their top is not documented, so say when one seems stuck. */
-  private watchCeiling(atCeiling: boolean, time: number, track: Track): void {
+  private watchCeiling(atCeiling: boolean, time: number, writer: TableWriter): void {
     if (!atCeiling) {
       this.atCeilingSince = NaN;
     } else if (Number.isNaN(this.atCeilingSince)) {
@@ -155,7 +157,9 @@ export class PortDecoder {
     } else if (time - this.atCeilingSince > SECOND) {
       this.atCeilingSince = Infinity;
       const doubt = 'an error register stays at its highest value, so further errors may go uncounted';
-      track.report('notice', time, `${track.table.title}, ${this.subject}: ${doubt}`);
+      writer.report('notice', time, `${writer.table.title}, ${this.subject}: ${doubt}`, {
+        labels: { port: String(this.port.id) },
+      });
     }
   }
 }

@@ -1,26 +1,14 @@
 import { chmodSync, lstatSync, mkdirSync, realpathSync, type Stats } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
-import type { Options } from '../../options/options.js';
+import { basename, dirname, join } from 'node:path';
 import { codeOf, Failure } from '../../support/errors.js';
 
 const STICKY = 0o1000;
 const WRITABLE_BY_OTHERS = 0o022;
 
-const userId = (): number => process.geteuid?.() ?? 0;
-
-/** The default must not change when `serve --user` drops root. */
-const FIRST_USER_ID = userId();
-
-export function runDirOf({ runDir, simulate }: Options): string {
-  if (runDir !== undefined) return resolve(runDir);
-  return simulate && FIRST_USER_ID !== 0 ? join(tmpdir(), `lanescope-${FIRST_USER_ID}`) : '/run/lanescope';
-}
-
 function distrust(stats: Stats, isAncestor: boolean): string | undefined {
   if (stats.isSymbolicLink()) return 'is a link';
   if (!stats.isDirectory()) return 'is not a folder';
-  if (stats.uid !== 0 && stats.uid !== userId()) return `belongs to user ${stats.uid}`;
+  if (stats.uid !== 0 && stats.uid !== process.geteuid?.()) return `belongs to user ${stats.uid}`;
   // In a sticky folder such as /tmp, others cannot replace what is ours.
   if (stats.mode & WRITABLE_BY_OTHERS && !(isAncestor && stats.mode & STICKY)) return 'can be written by others';
   return undefined;

@@ -1,6 +1,7 @@
 // What the simulator can play. Rates are bytes per second and times are seconds; docs/simulator.md lists the totals.
 
-import { linkCapacity } from '../../topology/link.js';
+import { linkCapacity } from '../../pci/link.js';
+import type { ScenarioName } from '../../settings/table.js';
 
 /** On from `from` to `to` in every `period`. */
 export type Pulse = readonly [period: number, from: number, to: number];
@@ -104,7 +105,4 @@ export const SCENARIOS = {
     { ...training(), lost: [11, 5, 7] },
   ],
   dense: () => Array.from({ length: 8 }, dense),
-} satisfies Record<string, () => SimulatedChip[]>;
-
-export type ScenarioName = keyof typeof SCENARIOS;
-export const SCENARIO_NAMES = Object.keys(SCENARIOS) as ScenarioName[];
+} satisfies Record<ScenarioName, () => SimulatedChip[]>;

@@ -1,6 +1,7 @@
-import { parseDuration } from '../../options/values.js';
-import { hex } from '../../topology/pci-address.js';
-import { SCENARIO_NAMES, type ScenarioName, SCENARIOS, type SimulatedChip, type SimulatedPort } from './scenarios.js';
+import { hex } from '../../pci/pci-address.js';
+import { SCENARIO_NAMES, type ScenarioName } from '../../settings/table.js';
+import { parseDuration } from '../../settings/values.js';
+import { SCENARIOS, type SimulatedChip, type SimulatedPort } from './scenarios.js';
 
 type Statement = readonly (string | number)[];
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { readTexts } from '../../native/read-files.js';
-import { generationOf, parseLink } from '../../topology/link.js';
+import { generationOf, parseLink } from '../../pci/link.js';
 import type { PortDecoder } from './port-decoder.js';
 
 /**

@@ -3,30 +3,30 @@
 import type { Field } from '../../model/field.js';
 import type { Series } from '../../model/table.js';
 import { addon, detached } from '../../native/addon.js';
-import { type Options, wants } from '../../options/options.js';
-import type { Counter } from '../../session/counter.js';
-import { NativeFeed } from '../../session/native-feed.js';
-import type { Outlet } from '../../session/outlet.js';
-import { type Poll, PolledFeed } from '../../session/polled-feed.js';
-import { scaled } from '../../support/scaled.js';
+import type { Counter } from '../../sampling/counter.js';
+import { scaled } from '../../sampling/counter.js';
+import { NativeFeed } from '../../sampling/native-feed.js';
+import { type Poll, PolledFeed } from '../../sampling/polled-feed.js';
+import type { SourceOutput } from '../../sampling/source-output.js';
+import { type Options, wants } from '../../settings/options.js';
 import { MILLISECOND, now, SECOND } from '../../support/time.js';
-import { cardSeries, tableOf } from '../gpu/card.js';
-import { GPU_FIELDS } from '../gpu/fields.js';
+import { cardSeries, tableOf } from '../common/gpu/card.js';
+import { GPU_FIELDS } from '../common/gpu/fields.js';
 import { ask, rowsOf } from './answers.js';
-import type { Pace, Quantity } from './quantities.js';
 import type { Gpu } from './probe.js';
+import type { Pace, Quantity } from './quantities.js';
 import { problemOf } from './status.js';
 
 export interface FeedContext {
   readonly options: Options;
-  readonly outlet: Outlet;
+  readonly output: SourceOutput;
   /** Totals by series key, which outlast a connection to the driver. */
   readonly counters: Map<string, Counter>;
   /** Tells the user something, unless it has been told before. */
   readonly notice: (message: string) => void;
 }
 
-const SHORTEST_INTERVALS: Record<Pace, number> = { fast: 0, medium: 100 * MILLISECOND, slow: SECOND, estimate: SECOND };
+const MIN_INTERVALS: Record<Pace, number> = { fast: 0, medium: 100 * MILLISECOND, slow: SECOND, estimate: SECOND };
 /** So that a tick can be a whole period late before a wrap goes unseen. */
 const READS_PER_LAP = 2;
 const BLANK_COUNT = 0xffffffff;
@@ -39,7 +39,7 @@ const SUMMED = new Map<Field, Field>([
   [GPU_FIELDS.samples, GPU_FIELDS.memoryUsed],
 ]);
 
-export const intervalOf = (pace: Pace, { interval }: Options): number => Math.max(interval, SHORTEST_INTERVALS[pace]);
+export const intervalOf = (pace: Pace, { interval }: Options): number => Math.max(interval, MIN_INTERVALS[pace]);
 
 /** The seconds that a reading stands for: those since the last, unless reads have stalled between them. */
 export function weightOf(elapsed: number, interval: number): number {
@@ -54,13 +54,13 @@ function startNative(gpu: Gpu, quantities: Quantity[], info: Series[], context: 
     reader: addon().nvmlReader(gpu.handle, queries),
     slotCount: queries.length,
     interval: intervalOf(quantities[0].pace, context.options),
-    longestTick: fastest && (2 ** 32 / fastest / READS_PER_LAP) * SECOND,
+    maxTick: fastest && (2 ** 32 / fastest / READS_PER_LAP) * SECOND,
     devices: [{ ...tableOf(gpu), info, slots, counters: context.counters }],
   };
-  return new NativeFeed(plan, context.outlet);
+  return new NativeFeed(plan, context.output);
 }
 
-function pollOf(gpu: Gpu, quantities: Quantity[], info: Series[], { options, outlet, counters }: FeedContext): Poll {
+function pollOf(gpu: Gpu, quantities: Quantity[], info: Series[], { options, output, counters }: FeedContext): Poll {
   const interval = intervalOf(quantities[0].pace, options);
   const queries = quantities.map(({ query }) => query);
   const sums = quantities
@@ -77,7 +77,7 @@ function pollOf(gpu: Gpu, quantities: Quantity[], info: Series[], { options, out
     }
     if (series.field.kind !== 'counter' || reading !== BLANK_COUNT)
       return Number.isNaN(reading) ? undefined : scaled(reading, scale);
-    outlet.costs.droppedValues++;
+    output.costs.droppedValues++;
     return undefined;
   };
 
@@ -118,16 +118,16 @@ function instancePoll(gpu: Gpu, options: Options): Poll {
 
 /** The card's description goes on the first of its tables, and `info` is left empty if there is one. */
 export function startCard(gpu: Gpu, info: Series[], context: FeedContext): (NativeFeed | PolledFeed)[] {
-  const { options, outlet } = context;
-  const feeds = (Object.keys(SHORTEST_INTERVALS) as Pace[]).flatMap((pace) => {
+  const { options, output } = context;
+  const feeds = (Object.keys(MIN_INTERVALS) as Pace[]).flatMap((pace) => {
     const quantities = gpu.quantities.filter((each) => each.pace === pace);
     if (quantities.length === 0) return [];
     if (pace === 'fast' || pace === 'medium') return startNative(gpu, quantities, info.splice(0), context);
-    return new PolledFeed(pollOf(gpu, quantities, info.splice(0), context), outlet);
+    return new PolledFeed(pollOf(gpu, quantities, info.splice(0), context), output);
   });
   const { instanceUtilization } = GPU_FIELDS;
   if (wants(options, instanceUtilization) && !gpu.missing.has(instanceUtilization)) {
-    feeds.push(new PolledFeed(instancePoll(gpu, options), outlet));
+    feeds.push(new PolledFeed(instancePoll(gpu, options), output));
   }
   return feeds;
 }

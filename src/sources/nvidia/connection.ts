@@ -1,15 +1,15 @@
-import { wants } from '../../options/options.js';
-import type { NativeFeed } from '../../session/native-feed.js';
-import { PolledFeed } from '../../session/polled-feed.js';
-import type { Track } from '../../session/track.js';
+import type { NativeFeed } from '../../sampling/native-feed.js';
+import { PolledFeed } from '../../sampling/polled-feed.js';
+import type { TableWriter } from '../../sampling/table-writer.js';
+import { wants } from '../../settings/options.js';
 import { now, SECOND } from '../../support/time.js';
-import { infoOf } from '../gpu/card.js';
-import { GPU_FIELDS } from '../gpu/fields.js';
+import { infoOf } from '../common/gpu/card.js';
+import { GPU_FIELDS } from '../common/gpu/fields.js';
 import { ask } from './answers.js';
 import { type FeedContext, startCard } from './card-feeds.js';
 import { closeLibrary } from './library.js';
-import { ProcessPolls } from './process-polls.js';
 import { type Gpu, noticesOf } from './probe.js';
+import { ProcessPolls } from './process-polls.js';
 import type { Scan, Unusable } from './scan.js';
 import { problemOf, STATUS } from './status.js';
 import { XidLog } from './xid-log.js';
@@ -17,7 +17,7 @@ import { XidLog } from './xid-log.js';
 /** All that is sampled between one start of NVML and its shutdown. */
 export class Connection {
   readonly feeds: (NativeFeed | PolledFeed)[] = [];
-  private readonly deadTracks: Track[] = [];
+  private readonly deadWriters: TableWriter[] = [];
   private readonly stop = new AbortController();
   private readonly beingChecked = new Set<Gpu>();
   private readonly lost = new Set<Gpu>();
@@ -30,7 +30,7 @@ export class Connection {
     xidLogs: Map<string, XidLog>,
     private readonly context: FeedContext,
   ) {
-    const { options, outlet, notice } = context;
+    const { options, output, notice } = context;
     const processes = new ProcessPolls(context);
     const polls = scan.gpus.map((gpu) => {
       for (const message of noticesOf(gpu)) notice(message);
@@ -43,7 +43,7 @@ export class Connection {
       }
       return processes.ofCard(gpu, info);
     });
-    for (const poll of [...polls, processes.ofHost(scan)]) if (poll) this.feeds.push(new PolledFeed(poll, outlet));
+    for (const poll of [...polls, processes.ofHost(scan)]) if (poll) this.feeds.push(new PolledFeed(poll, output));
     for (const each of scan.unusable) this.listUnusable(each);
   }
 
@@ -67,7 +67,7 @@ export class Connection {
   /** After `close`: its tables leave the session. */
   retire(): void {
     for (const feed of this.feeds) feed.retire();
-    for (const track of this.deadTracks) track.ended = true;
+    for (const writer of this.deadWriters) writer.ended = true;
   }
 
   private async checkGpu(gpu: Gpu): Promise<void> {
@@ -80,15 +80,15 @@ export class Connection {
   }
 
   private listUnusable({ index, device, reason, isDenied }: Unusable): void {
-    const { outlet, notice } = this.context;
+    const { output, notice } = this.context;
     const { simulated } = this.scan.library;
     const title = `${simulated ? 'Simulated ' : ''}GPU ${index}`;
     if (isDenied) {
       notice(`${title} is left out: ${reason}`);
       return;
     }
-    const track = outlet.track({ device, title, simulated, interval: SECOND, series: [] });
-    track.fail(now(), reason);
-    this.deadTracks.push(track);
+    const writer = output.addTable({ device, title, simulated, interval: SECOND, series: [] });
+    writer.fail(now(), reason);
+    this.deadWriters.push(writer);
   }
 }

@@ -1,7 +1,7 @@
-import type { Source } from '../../session/source.js';
-import { GPU_FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../gpu/fields.js';
-import { PROCESS_FIELDS } from '../gpu/process-fields.js';
-import { listTrafficFields } from '../traffic.js';
+import type { Source } from '../../sampling/source.js';
+import { GPU_FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../common/gpu/fields.js';
+import { PROCESS_FIELDS } from '../common/gpu/process-fields.js';
+import { listTrafficFields } from '../common/traffic.js';
 import { closeLibrary, openLibrary } from './library.js';
 
 /** A command that only checks its sources must not hold the driver for as long as it runs. */
@@ -22,9 +22,9 @@ const nvidia: Source = {
     const unused = setTimeout(() => void closeLibrary(library), KEPT_UNUSED_MS).unref();
     return {
       missing: found.missing,
-      start(outlet) {
+      start(output) {
         clearTimeout(unused);
-        return [new NvidiaFeed(found, options, outlet)];
+        return [new NvidiaFeed(found, options, output)];
       },
     };
   },

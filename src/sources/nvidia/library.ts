@@ -1,6 +1,6 @@
 import { addon, detached } from '../../native/addon.js';
 import type { OpenNvml } from '../../native/nvml.js';
-import type { Options } from '../../options/options.js';
+import type { Options } from '../../settings/options.js';
 import { Absent, Failure, messageOf } from '../../support/errors.js';
 import { MILLISECOND, within } from '../../support/time.js';
 import { reasonOf, STATUS } from './status.js';

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Options } from '../../options/options.js';
-import type { Outlet } from '../../session/outlet.js';
-import type { Feed } from '../../session/source.js';
+import type { SourceOutput } from '../../sampling/source-output.js';
+import type { Feed } from '../../sampling/source.js';
+import { type Options, runDirOf } from '../../settings/options.js';
 import { messageOf } from '../../support/errors.js';
 import { MILLISECOND, now, SECOND } from '../../support/time.js';
-import { runDirOf } from '../h3p/run-dir.js';
 import type { FeedContext } from './card-feeds.js';
 import { Connection } from './connection.js';
 import { closeLibrary, openLibrary } from './library.js';
@@ -27,13 +26,13 @@ export class NvidiaFeed implements Feed {
   private isBusy = false;
   private stopped = false;
 
-  constructor(found: Scan, options: Options, outlet: Outlet) {
+  constructor(found: Scan, options: Options, output: SourceOutput) {
     const told = new Set<string>();
     const notice = (message: string): void => {
-      if (!told.has(message)) outlet.report('notice', message);
+      if (!told.has(message)) output.report('notice', message);
       told.add(message);
     };
-    this.context = { options, outlet, notice, counters: new Map() };
+    this.context = { options, output, notice, counters: new Map() };
     this.releaseFile = join(runDirOf(options), 'release-nvidia');
     this.connection = new Connection(found, this.xidLogs, this.context);
     this.timer = setInterval(() => void this.supervise(), CHECK_INTERVAL / MILLISECOND).unref();
@@ -60,7 +59,7 @@ export class NvidiaFeed implements Feed {
     if (existsSync(this.releaseFile)) {
       if (this.connection) {
         await this.disconnect();
-        this.context.outlet.report('notice', `NVIDIA GPUs are released until ${this.releaseFile} is removed`);
+        this.context.output.report('notice', `NVIDIA GPUs are released until ${this.releaseFile} is removed`);
       }
       this.nextTry = 0;
     } else if (this.connection?.isSpent === false) {

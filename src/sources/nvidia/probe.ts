@@ -2,11 +2,11 @@
 
 import type { Field } from '../../model/field.js';
 import { addon, detached, type Handle } from '../../native/addon.js';
-import { type Options, wants } from '../../options/options.js';
-import { linkCapacity } from '../../topology/link.js';
-import { type Card, cardSeries, tableOf } from '../gpu/card.js';
-import { GPU_FIELDS, PCIE_TRAFFIC } from '../gpu/fields.js';
-import { PROCESS_FIELDS } from '../gpu/process-fields.js';
+import { linkCapacity } from '../../pci/link.js';
+import { type Options, wants } from '../../settings/options.js';
+import { type Card, cardSeries, tableOf } from '../common/gpu/card.js';
+import { GPU_FIELDS, PCIE_TRAFFIC } from '../common/gpu/fields.js';
+import { PROCESS_FIELDS } from '../common/gpu/process-fields.js';
 import { type Answer, ask } from './answers.js';
 import { quantitiesOf, type Quantity } from './quantities.js';
 import { isRefusal, reasonOf, STATUS } from './status.js';

@@ -2,7 +2,7 @@ import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Labels } from '../../model/table.js';
 import { readTexts } from '../../native/read-files.js';
-import { entriesOf } from '../../topology/sysfs.js';
+import { entriesOf } from '../../pci/sysfs.js';
 
 /** The kernel gives the first pid namespace this fixed number. */
 const HOST_NAMESPACE = 'pid:[4026531836]';

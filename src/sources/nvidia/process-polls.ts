@@ -4,20 +4,20 @@ import type { Field } from '../../model/field.js';
 import { defineSeries, type Series } from '../../model/table.js';
 import { addon, detached } from '../../native/addon.js';
 import type { NvmlProcesses, NvmlRows } from '../../native/nvml.js';
-import { wants } from '../../options/options.js';
-import type { Poll } from '../../session/polled-feed.js';
+import type { Poll } from '../../sampling/polled-feed.js';
+import { wants } from '../../settings/options.js';
 import { now } from '../../support/time.js';
-import { cardSeries, tableOf } from '../gpu/card.js';
-import { GPU_FIELDS } from '../gpu/fields.js';
-import { PROCESS_FIELDS, type ProcessScope } from '../gpu/process-fields.js';
+import { cardSeries, tableOf } from '../common/gpu/card.js';
+import { GPU_FIELDS } from '../common/gpu/fields.js';
+import { PROCESS_FIELDS, type ProcessScope } from '../common/gpu/process-fields.js';
 import { type FeedContext, intervalOf, weightOf } from './card-feeds.js';
-import { ProcessNames } from './process-identity.js';
-import { ProcessLedger, type Usage } from './process-ledger.js';
 import type { Gpu } from './probe.js';
+import { ProcessNames } from './process-identity.js';
+import { ProcessTotals, type Usage } from './process-totals.js';
 import type { Scan } from './scan.js';
 import { isRefusal, problemOf, STATUS } from './status.js';
 
-const MOST_PER_CARD = 256;
+const MAX_PER_CARD = 256;
 const ACROSS_CARDS = ['all', 'compute', 'graphics'] as const;
 const UNKNOWN = { memory: NaN, utilization: NaN, memoryActivity: NaN };
 
@@ -75,7 +75,7 @@ export class ProcessPolls {
     if (!wants(options, GPU_FIELDS.processes) || gpu.missing.has(GPU_FIELDS.processes)) return undefined;
     const table = tableOf(gpu);
     const count = cardSeries(gpu, GPU_FIELDS.processes, 'GPU', 'Processes');
-    const ledger = this.ledgerOf('card', [gpu]);
+    const totals = this.totalsOf('card', [gpu]);
     const read: Poll['read'] = async () => {
       const answer = await detached(addon().nvmlProcesses(gpu.handle));
       const { compute, graphics } = answer;
@@ -87,9 +87,9 @@ export class ProcessPolls {
       const [lists, time] = [listsOf(gpu, answer), now()];
       const seconds = weightOf(time - (this.latest.get(gpu)?.time ?? NaN), this.interval);
       this.latest.set(gpu, { lists, time });
-      await ledger.record(lists.all, time, seconds, values.set(count, lists.all.size));
-      if (lists.all.size > MOST_PER_CARD)
-        notice(`${table.title} has over ${MOST_PER_CARD} processes. The rest are counted, but get no series`);
+      await totals.record(lists.all, time, seconds, values.set(count, lists.all.size));
+      if (lists.all.size > MAX_PER_CARD)
+        notice(`${table.title} has over ${MAX_PER_CARD} processes. The rest are counted, but get no series`);
       if (lists.all.size > 0 && !this.names.isInHostNamespace) {
         notice(
           "In a pid namespace, GPU processes may go without names. Share the host's, as with hostPID or --pid=host",
@@ -104,11 +104,11 @@ export class ProcessPolls {
   ofHost({ gpus, library }: Scan): Poll | undefined {
     const { options } = this.context;
     const hasProcesses = wants(options, GPU_FIELDS.processes) && options.allFields;
-    const ledgers = hasProcesses ? ACROSS_CARDS.map((scope) => ({ scope, ledger: this.ledgerOf(scope, gpus) })) : [];
+    const scopes = hasProcesses ? ACROSS_CARDS.map((scope) => ({ scope, totals: this.totalsOf(scope, gpus) })) : [];
     const cards = wants(options, GPU_FIELDS.cards)
       ? [defineSeries(GPU_FIELDS.cards, { vendor: 'nvidia' }, 'All GPUs', 'GPUs')]
       : [];
-    if (ledgers.length + cards.length === 0) return undefined;
+    if (scopes.length + cards.length === 0) return undefined;
     const { simulated, count } = library;
     let lastTime = NaN;
     const read: Poll['read'] = async () => {
@@ -116,7 +116,7 @@ export class ProcessPolls {
       const seconds = weightOf(time - lastTime, this.interval);
       lastTime = time;
       const values = new Map(cards.map((series) => [series, count]));
-      for (const { scope, ledger } of ledgers) await ledger.record(this.addUp(scope, time), time, seconds, values);
+      for (const { scope, totals } of scopes) await totals.record(this.addUp(scope, time), time, seconds, values);
       return [{ device: 'all', title: `${simulated ? 'Simulated ' : ''}NVIDIA GPUs`, simulated, values }];
     };
     return { interval: this.interval, read };
@@ -136,13 +136,13 @@ export class ProcessPolls {
     return sums;
   }
 
-  private ledgerOf(scope: ProcessScope, gpus: readonly Gpu[]): ProcessLedger {
+  private totalsOf(scope: ProcessScope, gpus: readonly Gpu[]): ProcessTotals {
     const isOffered = (field: Field): boolean => gpus.some(({ missing }) => !missing.has(field));
-    return new ProcessLedger({
+    return new ProcessTotals({
       fields: [...PROCESS_FIELDS[scope]].filter(([, field]) => wants(this.context.options, field) && isOffered(field)),
       labels: scope === 'card' ? { device: gpus[0].address } : {},
       suffix: scope === 'card' ? '' : `(${scope})`,
-      mostProcesses: MOST_PER_CARD * gpus.length,
+      mostProcesses: MAX_PER_CARD * gpus.length,
       labelsOf: (pids) => this.names.labelsOf(pids),
     });
   }

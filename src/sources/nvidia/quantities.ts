@@ -3,11 +3,11 @@
 import type { Field } from '../../model/field.js';
 import { DIRECTIONS, type Labels } from '../../model/table.js';
 import type { NvmlQuery } from '../../native/nvml.js';
-import type { SlotPlan } from '../../session/slot-decoder.js';
+import type { SlotPlan } from '../../sampling/slot-decoder.js';
 import { capitalized } from '../../support/text.js';
-import { type Card, cardSeries, PCIE_ERRORS } from '../gpu/card.js';
-import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../gpu/fields.js';
-import { DIRECTION_TITLES, trafficSeries } from '../traffic.js';
+import { type Card, cardSeries, PCIE_ERRORS } from '../common/gpu/card.js';
+import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../common/gpu/fields.js';
+import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 
 /** Each pace has a thread per GPU, so that a slow call never delays a faster one. */
 export type Pace = 'fast' | 'medium' | 'slow' | 'estimate';
@@ -61,10 +61,14 @@ function trafficOf(card: Card): Quantity[] {
   const device = card.address;
   return DIRECTIONS.flatMap((direction): Quantity[] => {
     const side = DIRECTION_TITLES[direction] as 'Receive' | 'Transmit';
-    const nvlink = trafficSeries(INTERCONNECT_TRAFFIC, direction, { device, type: 'nvlink' }, 'NVLink');
+    const nvlink = trafficSeries(INTERCONNECT_TRAFFIC, direction, { device, type: 'nvlink' }, 'NVLink', {
+      kind: 'nvlink',
+      device,
+    });
+    const pcie = trafficSeries(PCIE_TRAFFIC, direction, { device }, 'PCIe', { kind: 'pcie', device });
     const estimate = cardSeries(card, FIELDS.pcieEstimate, 'PCIe', `${side} estimate`, { direction });
     return [
-      { pace: 'fast', query: byId(`pcie${side}`), ...trafficSeries(PCIE_TRAFFIC, direction, { device }, 'PCIe') },
+      { pace: 'fast', query: byId(`pcie${side}`), ...pcie },
       { pace: 'medium', query: byId(`nvlink${side}`, ALL_LINKS), scale: 1024, ...nvlink },
       { pace: 'estimate', query: ['throughput', direction === 'receive' ? 1 : 0], scale: 1024, series: estimate },
     ];

@@ -1,9 +1,9 @@
 import { addon, detached } from '../../native/addon.js';
 import type { OpenNvml } from '../../native/nvml.js';
-import type { Options } from '../../options/options.js';
+import { formatPciAddress } from '../../pci/pci-address.js';
+import type { Options } from '../../settings/options.js';
 import { Failure } from '../../support/errors.js';
 import { SECOND, within } from '../../support/time.js';
-import { formatPciAddress } from '../../topology/pci-address.js';
 import { closeLibrary } from './library.js';
 import { type Gpu, probe } from './probe.js';
 import { reasonOf, STATUS } from './status.js';

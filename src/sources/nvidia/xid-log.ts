@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Series } from '../../model/table.js';
 import { addon } from '../../native/addon.js';
-import { Total } from '../../session/counter.js';
-import type { Track } from '../../session/track.js';
+import { Total } from '../../sampling/counter.js';
+import type { TableWriter } from '../../sampling/table-writer.js';
 import { MICROSECOND, now, SECOND } from '../../support/time.js';
-import { type Card, cardSeries, tableOf } from '../gpu/card.js';
-import { GPU_FIELDS } from '../gpu/fields.js';
+import { type Card, cardSeries, tableOf } from '../common/gpu/card.js';
+import { GPU_FIELDS } from '../common/gpu/fields.js';
 import type { FeedContext } from './card-feeds.js';
 import type { Gpu } from './probe.js';
 import { isRefusal, reasonOf, STATUS } from './status.js';
@@ -25,7 +25,7 @@ interface Tally {
  */
 export class XidLog {
   private readonly tallies = new Map<number, Tally>();
-  private track: Track | undefined;
+  private writer: TableWriter | undefined;
   private lastWindow = NaN;
 
   constructor(
@@ -57,16 +57,18 @@ export class XidLog {
     const tally = this.tallies.get(code) ?? { series: this.seriesOf(code), count: new Total(), lastDate: NaN };
     if (!this.tallies.has(code)) {
       this.tallies.set(code, tally);
-      if (this.track) this.track.ended = true;
+      if (this.writer) this.writer.ended = true;
       const series = [...this.tallies.values()].flatMap((each) => each.series);
-      this.track = this.context.outlet.track({ ...table, interval: SECOND, series });
+      this.writer = this.context.output.addTable({ ...table, interval: SECOND, series });
     }
     // A row is drawn back to the sample before it, so the old total needs a window that ends here.
     this.write(Math.max(time - MICROSECOND, this.lastWindow || 0));
     tally.count.add(1);
     tally.lastDate = Date.now() / 1000;
     this.write(time);
-    this.track?.report('xid', time, `${table.title}: XID ${code === UNKNOWN_XID ? 'of unknown code' : code}`);
+    this.writer?.report('xid', time, `${table.title}: XID ${code === UNKNOWN_XID ? 'of unknown code' : code}`, {
+      labels: { code: tally.series[0].labels.code },
+    });
   }
 
   private seriesOf(code: number): Series[] {
@@ -78,12 +80,12 @@ export class XidLog {
   }
 
   private write(time: number): void {
-    const { track } = this;
-    if (!track) return;
-    track.openWindow(this.lastWindow || time, time);
+    const { writer } = this;
+    if (!writer) return;
+    writer.openWindow(this.lastWindow || time, time);
     [...this.tallies.values()].forEach(({ count, lastDate }, index) => {
-      track.setTotal(index * 2, count);
-      track.set(index * 2 + 1, lastDate);
+      writer.setTotal(index * 2, count);
+      writer.set(index * 2 + 1, lastDate);
     });
     this.lastWindow = time;
   }

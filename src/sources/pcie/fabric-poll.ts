@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { readFiles } from '../../native/read-files.js';
-import { type Options, wants } from '../../options/options.js';
-import type { DeviceReading, Poll } from '../../session/polled-feed.js';
+import { AER_FILES, ROOT_PORT_FILES } from '../../pci/aer.js';
+import { endsOf, findFunctions, listAddresses, nameOf, type PciFunction } from '../../pci/functions.js';
+import { LinkReader } from '../../pci/link-reader.js';
+import { PciNames } from '../../pci/pci-names.js';
+import type { DeviceReading, Poll } from '../../sampling/polled-feed.js';
+import { type Options, wants } from '../../settings/options.js';
 import { now, SECOND } from '../../support/time.js';
-import { AER_FILES, ROOT_PORT_FILES } from '../../topology/aer.js';
-import { endsOf, findFunctions, listAddresses, nameOf, type PciFunction } from '../../topology/functions.js';
-import { LinkReader } from '../../topology/link-reader.js';
-import { PciNames } from '../../topology/pci-names.js';
 import { AER_FIELDS, LINK_FIELDS } from './fields.js';
 import { FunctionTable } from './function-table.js';
 
@@ -15,7 +15,7 @@ const RESCAN_INTERVAL = 60 * SECOND;
 
 /** A larger machine is read less often, which keeps the cost near 1% of a core. */
 const FUNCTIONS_PER_SECOND = 200;
-const SLOWEST_PACE = 5 * SECOND;
+const MAX_INTERVAL = 5 * SECOND;
 
 interface Watched {
   readonly each: PciFunction;
@@ -34,7 +34,7 @@ export class FabricPoll implements Poll {
 
   constructor(private readonly options: Options) {
     const seconds = Math.ceil(listAddresses(options.sysfs).length / FUNCTIONS_PER_SECOND);
-    this.interval = Math.max(options.interval, Math.min(Math.max(seconds, 1) * SECOND, SLOWEST_PACE));
+    this.interval = Math.max(options.interval, Math.min(Math.max(seconds, 1) * SECOND, MAX_INTERVAL));
   }
 
   async read(): Promise<DeviceReading[]> {

@@ -1,6 +1,6 @@
 import type { Field } from '../../model/field.js';
 
-const link = { kind: 'gauge', module: 'link', labels: ['device'] } as const;
+const link = { kind: 'gauge', module: 'link', timeline: 'none', labels: ['device'] } as const;
 const speed = { ...link, unit: 'transfers/s' } as const;
 const width = { ...link, unit: 'lanes' } as const;
 
@@ -8,12 +8,16 @@ export const LINK_FIELDS = {
   speed: {
     ...speed,
     name: 'pcie_link_speed_transfers_per_second',
+    role: 'speed',
+    timeline: 'links',
     help: "The speed at which the function's link runs. A GPU lowers it while idle. Absent while the function sleeps.",
     aliases: { node_exporter: ['node_pcidevice_current_link_transfers_per_second'] },
   },
   width: {
     ...width,
     name: 'pcie_link_width_lanes',
+    role: 'width',
+    timeline: 'links',
     help: "The width at which the function's link runs. Absent while the function sleeps or the link is down.",
     aliases: { node_exporter: ['node_pcidevice_current_link_width'] },
   },
@@ -50,13 +54,14 @@ export const LINK_FIELDS = {
   },
 } as const satisfies Record<string, Field>;
 
-const errors = { kind: 'counter', unit: 'count', module: 'error' } as const;
+const errors = { kind: 'counter', unit: 'count', module: 'error', timeline: 'none' } as const;
 
 export const AER_FIELDS = {
   messages: {
     ...errors,
     name: 'pcie_aer_messages_total',
     role: 'errors',
+    timeline: 'links',
     labels: ['device', 'severity'],
     help: 'AER messages from the function: correctable, nonfatal or fatal. Present from 0, so alert on this one.',
   },

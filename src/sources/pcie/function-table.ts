@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import type { Field } from '../../model/field.js';
 import { defineSeries, type Labels, type Series } from '../../model/table.js';
 import { type FileResult, textOf } from '../../native/read-files.js';
-import { type Options, wants } from '../../options/options.js';
-import type { DeviceReading } from '../../session/polled-feed.js';
+import { type AerCounts, describeType, parseAerCounts, SEVERITIES, type Severity } from '../../pci/aer.js';
+import type { FunctionKind, PciFunction } from '../../pci/functions.js';
+import type { LinkState } from '../../pci/link-reader.js';
+import type { DeviceReading } from '../../sampling/polled-feed.js';
+import { type Options, wants } from '../../settings/options.js';
 import { listed } from '../../support/text.js';
-import { type AerCounts, describeType, parseAerCounts, SEVERITIES, type Severity } from '../../topology/aer.js';
-import type { FunctionKind, PciFunction } from '../../topology/functions.js';
-import type { LinkState } from '../../topology/link-reader.js';
 import { AER_FIELDS, DEVICE_INFO, LINK_FIELDS } from './fields.js';
 import { LinkHistory } from './link-history.js';
 
@@ -135,6 +135,7 @@ export class FunctionTable {
   }
 
   private define(field: Field, title: string, labels?: Labels): Series {
-    return defineSeries(field, { device: this.device, ...labels }, this.subject, title);
+    const { device, subject } = this;
+    return { ...defineSeries(field, { device, ...labels }, subject, title), link: { kind: 'pcie', device } };
   }
 }

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Field } from '../../model/field.js';
-import { PolledFeed } from '../../session/polled-feed.js';
-import type { Source } from '../../session/source.js';
+import { entriesOf } from '../../pci/sysfs.js';
+import { PolledFeed } from '../../sampling/polled-feed.js';
+import type { Source } from '../../sampling/source.js';
 import { Absent } from '../../support/errors.js';
-import { entriesOf } from '../../topology/sysfs.js';
 import { AER_FIELDS, DEVICE_INFO, LINK_FIELDS } from './fields.js';
 
 const NO_LINKS = 'No PCI function has link files, as in most virtual machines.';
@@ -29,7 +29,7 @@ const pcie: Source = {
         ...(hasLinks ? [] : because(LINK_FIELDS, NO_LINKS)),
         ...(hasAer ? [] : because(AER_FIELDS, NO_AER)),
       ]),
-      start: (outlet) => [new PolledFeed(new FabricPoll(options), outlet)],
+      start: (output) => [new PolledFeed(new FabricPoll(options), output)],
     };
   },
 };

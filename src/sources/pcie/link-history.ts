@@ -1,12 +1,12 @@
+import type { LinkState } from '../../pci/link-reader.js';
+import { formatLink, type LinkMode } from '../../pci/link.js';
 import { now, SECOND } from '../../support/time.js';
-import type { LinkState } from '../../topology/link-reader.js';
-import { formatLink, type Link } from '../../topology/link.js';
 
 /** An idle GPU can change its speed many times a second. Each change is counted, but only so many are told. */
-const MOST_TOLD = 10;
+const MAX_TOLD = 10;
 const TELLING_PERIOD = 60 * SECOND;
 
-type Seen = Link | 'down' | 'no answer';
+type Seen = LinkMode | 'down' | 'no answer';
 
 const describe = (seen: Seen): string => (typeof seen === 'string' ? seen : formatLink(seen));
 
@@ -34,7 +34,7 @@ export class LinkHistory {
     if (typeof last === 'string' || typeof seen === 'string' || last.width !== seen.width) return message;
 
     if (now() - this.periodStart > TELLING_PERIOD) [this.periodStart, this.told] = [now(), 0];
-    if (++this.told > MOST_TOLD) return undefined;
-    return this.told === MOST_TOLD ? `${message}; further changes of speed in this minute are only counted` : message;
+    if (++this.told > MAX_TOLD) return undefined;
+    return this.told === MAX_TOLD ? `${message}; further changes of speed in this minute are only counted` : message;
   }
 }

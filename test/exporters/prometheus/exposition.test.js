@@ -1,21 +1,24 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Exposition } from '../../../dist/exporters/prometheus/exposition.js';
 import { allFields } from '../../support/deploy.js';
-import { batchOf, batchWith, BYTES, HEAT, INFO, samplesOf, tableOf, USE } from '../../support/made-up.js';
+import {
+  batchOf,
+  batchWith,
+  BYTES,
+  exposition as render,
+  HEAT,
+  INFO,
+  samplesOf,
+  tableOf,
+  USE,
+} from '../../support/made-up.js';
 import { Scrape } from '../../support/serve.js';
-
-async function render(format, ...batches) {
-  const exposition = new Exposition();
-  for (const batch of batches) await exposition.write(batch);
-  return exposition.render(format).toString();
-}
 
 describe('the Prometheus exposition', () => {
   it('writes counters, gauges, descriptions and histograms', async () => {
     const text = await render('text', batchWith(tableOf([USE, HEAT, BYTES, INFO]), [0.25, 50, 1], [1, -1.5, 2.25]));
     const buckets = Object.entries({ 0.01: 0, 0.1: 0, 0.25: 1, 0.5: 1, 0.75: 1, 0.9: 1, '1.0': 2, '+Inf': 2 });
-    assert.deepEqual(text.split('\n'), [
+    assert.deepEqual(text.split('\n').filter(Boolean), [
       '# HELP test_heat_celsius Help of test_heat_celsius.',
       '# TYPE test_heat_celsius gauge',
       'test_heat_celsius{id="a"} -1.5',
@@ -27,33 +30,35 @@ describe('the Prometheus exposition', () => {
       'test_moved_bytes_total{id="a"} 2.25',
       '# HELP test_use_ratio Help of test_use_ratio. Each sampling window is one observation.',
       '# TYPE test_use_ratio histogram',
-      ...buckets.map(([le, count]) => `test_use_ratio_bucket{id="a",le="${le}"} ${count}`),
+      ...buckets.map(([le, count]) => `test_use_ratio_bucket{le="${le}",id="a"} ${count}`),
       'test_use_ratio_sum{id="a"} 1.25',
       'test_use_ratio_count{id="a"} 2',
-      '',
     ]);
   });
 
-  it('writes OpenMetrics, without changing what the text format says afterwards', async () => {
-    const exposition = new Exposition();
-    await exposition.write(batchWith(tableOf([{ ...BYTES, help: 'A "b" \\ c\nd' }], [{}]), [5]));
+  it('writes OpenMetrics, whose help texts may hold no bare quote', async () => {
+    const batch = batchWith(tableOf([{ ...BYTES, help: 'A "b" \\ c\nd' }], [{}]), [5]);
     assert.equal(
-      exposition.render('openmetrics').toString(),
-      '# HELP test_moved_bytes A \\"b\\" \\\\ c\\nd\n# TYPE test_moved_bytes counter\ntest_moved_bytes_total 5\n# EOF\n',
+      await render('openmetrics', batch),
+      "# HELP test_moved_bytes A 'b' \\\\ c\\nd\n# TYPE test_moved_bytes counter\ntest_moved_bytes_total 5\n# EOF\n",
     );
-    assert.match(exposition.render('text').toString(), /^# HELP test_moved_bytes_total A "b" \\\\ c\\nd\n/);
   });
 
   it('keeps all 64 bits of a counter', async () => {
-    const table = tableOf([BYTES]);
-    const text = await render('text', batchOf([table], [samplesOf(table, [[2 ** 32 - 1]], [2 ** 64 - 2 ** 32])]));
-    assert.equal(new Scrape(text).lines[0].text, '18446744073709551615');
+    const table = tableOf([BYTES, HEAT], ['a', 'b} -1\nx_total']);
+    const batch = batchOf([table], [samplesOf(table, [[2 ** 32 - 1, -1, 1, -2]], [2 ** 64 - 2 ** 32, 0, 2 ** 53, 0])]);
+    for (const format of ['text', 'openmetrics']) {
+      assert.deepEqual(
+        new Scrape(await render(format, batch)).lines.map(({ text }) => text),
+        ['-1', '-2', '18446744073709551615', '9007199254740993'],
+      );
+    }
   });
 
   it('leaves out what is missing or over, heading and all', async () => {
     const [stays, goes] = [tableOf([HEAT, USE]), tableOf([BYTES, INFO])];
     const first = batchOf([stays, goes], [samplesOf(stays, [[50, NaN]]), samplesOf(goes, [[1]])]);
-    assert.equal(await render('text', first, batchWith(stays, [NaN, NaN])), '');
+    assert.equal(await render('text', first, batchWith(stays, [NaN, NaN])), '\n');
   });
 
   it('says in the help of a family that it is simulated', async () => {
@@ -63,7 +68,7 @@ describe('the Prometheus exposition', () => {
     );
   });
 
-  it('gives each line its own value, across many chunks and a change of series', async () => {
+  it('gives each line its own value, across a change of series', async () => {
     const tables = [0, 500].map((from) =>
       tableOf(
         [HEAT],

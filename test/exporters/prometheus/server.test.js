@@ -7,7 +7,8 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import createPrometheusSink from '../../../dist/exporters/prometheus/index.js';
-import { HEALTH_FIELDS } from '../../../dist/src/session/health-fields.js';
+import { resolveOptions } from '../../../dist/src/settings/options.js';
+import { HEALTH_FIELDS } from '../../../dist/src/model/health.js';
 import { makeCertificate } from '../../support/certificate.js';
 import { eventually } from '../../support/cli.js';
 import { writeTree } from '../../support/files.js';
@@ -22,7 +23,9 @@ describe('the Prometheus server', () => {
   let sink, context, origin;
 
   async function open(files, batch = batchWith(heat, [50])) {
-    sink = await createPrometheusSink((context = contextOf('127.0.0.1:0')), files);
+    sink = await createPrometheusSink(
+      (context = Object.assign(contextOf('127.0.0.1:0'), { options: resolveOptions(files ?? {}) })),
+    );
     await sink.write(batch);
     origin = new URL(/http\S+/.exec(context.lines[0])[0]);
   }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { closeSync, constants, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { resolveOptions } from '../../../dist/src/options/options.js';
+import { resolveOptions } from '../../../dist/src/settings/options.js';
 import amd from '../../../dist/src/sources/amd/index.js';
 import { Absent } from '../../../dist/src/support/errors.js';
 import { amdCard, metricsTable } from '../../support/amd.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { resolveOptions } from '../../../dist/src/options/options.js';
-import { Outlet } from '../../../dist/src/session/outlet.js';
+import { resolveOptions } from '../../../dist/src/settings/options.js';
+import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
 import { ChipDecoder } from '../../../dist/src/sources/h3p/chip-decoder.js';
 import { CHIP_SLOT, firstSlotOf, PORT_SLOT } from '../../../dist/src/sources/h3p/layout.js';
 import { selectChips } from '../../../dist/src/sources/h3p/select.js';
@@ -20,8 +20,8 @@ const chipWith = (port) => ({
 
 /** Decodes a first frame and then `ticks`. By default a tick is 10 ms, of which 8 saw 1 GB/s on a Gen5 x16 link. */
 function decode(ticks, { interval = '10', port, prepare } = {}) {
-  const outlet = new Outlet('h3p');
-  const decoder = new ChipDecoder(chipWith(port), undefined, resolveOptions({ interval }, {}, {}), outlet);
+  const output = new SourceOutput('h3p');
+  const decoder = new ChipDecoder(chipWith(port), undefined, resolveOptions({ interval }, {}, {}), output);
   prepare?.(decoder);
   const at = (slot) => firstSlotOf(0) + slot;
   let end = 1000 * MS;
@@ -53,13 +53,13 @@ function decode(ticks, { interval = '10', port, prepare } = {}) {
   );
   decoder.decode(makeFrames(firstSlotOf(1), frames), 10 * MS);
   decoder.flush();
-  const collected = new Collected([outlet.take()]);
+  const collected = new Collected([output.take()]);
   const of = (name, labels) =>
     collected
       .windows(name, labels)
       .slice(1)
       .map(({ value }) => value);
-  return { of, costs: outlet.costs, messages: collected.events.map(({ message }) => message).join('\n') };
+  return { of, costs: output.costs, messages: collected.events.map(({ message }) => message).join('\n') };
 }
 
 describe('ChipDecoder', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { resolveOptions } from '../../../dist/src/options/options.js';
-import { Outlet } from '../../../dist/src/session/outlet.js';
+import { resolveOptions } from '../../../dist/src/settings/options.js';
+import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
 import { ChipDecoder } from '../../../dist/src/sources/h3p/chip-decoder.js';
 import { firstSlotOf } from '../../../dist/src/sources/h3p/layout.js';
 import * as protocol from '../../../dist/src/sources/h3p/share/protocol.js';
@@ -36,14 +36,14 @@ const ownerStream = Buffer.concat([
 const clientStream = protocol.encodeSubscribe(demand);
 
 function asClient(chunks) {
-  const reader = new MessageReader(protocol.LONGEST_OWNER_MESSAGE);
+  const reader = new MessageReader(protocol.MAX_OWNER_MESSAGE);
   const [first, ...rest] = chunks.flatMap((chunk) => [...reader.read(chunk)]);
   const greeting = first && protocol.decodeHello(first);
   return { greeting, runs: rest.map((message) => protocol.decodeFrames(message, greeting.chip, 1e12)) };
 }
 
 function asOwner(chunks) {
-  const reader = new MessageReader(protocol.LONGEST_CLIENT_MESSAGE);
+  const reader = new MessageReader(protocol.MAX_CLIENT_MESSAGE);
   return chunks.flatMap((chunk) => [...reader.read(chunk)]).map(protocol.decodeSubscribe);
 }
 
@@ -112,10 +112,10 @@ describe('the sharing protocol', () => {
       fc.property(garbled(ownerStream), (bytes) => {
         const { greeting, runs } = orRefusal(() => asClient([bytes])) ?? {};
         if (!greeting) return;
-        const outlet = new Outlet('h3p');
-        const decoder = new ChipDecoder(greeting.chip, { of: () => 'GPU' }, resolveOptions({}, {}, {}), outlet);
+        const output = new SourceOutput('h3p');
+        const decoder = new ChipDecoder(greeting.chip, { of: () => 'GPU' }, resolveOptions({}, {}, {}), output);
         for (const { frames, tick } of runs) decoder.decode(frames, tick);
-        for (const samples of outlet.take().samples) {
+        for (const samples of output.take().samples) {
           samples.table.series.forEach(
             ({ field: { role, range = [0, role === 'rate' ? 2.6e11 : Number.MAX_VALUE] } }, index) => {
               for (let window = 0; window < samples.count; window++) {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { greetOwners } from '../../../dist/src/sources/h3p/share/connection.js';
 import { encodeSubscribe } from '../../../dist/src/sources/h3p/share/protocol.js';
-import { MOST_CLIENTS } from '../../../dist/src/sources/h3p/share/server.js';
+import { MAX_CLIENTS } from '../../../dist/src/sources/h3p/share/server.js';
 import { sample } from '../../support/batches.js';
 import { assertNear, eventually } from '../../support/cli.js';
 import { tempFolder } from '../../support/files.js';
@@ -149,8 +149,8 @@ describe('sharing a simulated switch', () => {
     assert.match(await text(call(Buffer.concat([subscribe, subscribe]))), /may only subscribe, once/);
     assert.match(await text(call('GET / HTTP/1.1\r\n\r\n')), /over the limit of 256/);
 
-    const crowd = Array.from({ length: MOST_CLIENTS }, () => call(subscribe).resume());
-    await owner.scrapeUntil((scrape) => scrape.value(CLIENTS) === MOST_CLIENTS);
+    const crowd = Array.from({ length: MAX_CLIENTS }, () => call(subscribe).resume());
+    await owner.scrapeUntil((scrape) => scrape.value(CLIENTS) === MAX_CLIENTS);
     assert.match(await text(call()), /already has 64 clients/);
     await Promise.all(crowd.map((socket) => once(socket.destroy(), 'close')));
     await owner.scrapeUntil((scrape) => scrape.value(CLIENTS) === 0);

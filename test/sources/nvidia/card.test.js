@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { resolveOptions } from '../../../dist/src/options/options.js';
+import { resolveOptions } from '../../../dist/src/settings/options.js';
 import nvidia from '../../../dist/src/sources/nvidia/index.js';
 import { Absent, Failure } from '../../../dist/src/support/errors.js';
 import { builtPath } from '../../../dist/src/native/load.js';

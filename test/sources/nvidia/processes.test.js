@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PROCESS_FIELDS } from '../../../dist/src/sources/gpu/process-fields.js';
+import { PROCESS_FIELDS } from '../../../dist/src/sources/common/gpu/process-fields.js';
 import { ProcessNames, workloadOf } from '../../../dist/src/sources/nvidia/process-identity.js';
-import { ProcessLedger } from '../../../dist/src/sources/nvidia/process-ledger.js';
+import { ProcessTotals } from '../../../dist/src/sources/nvidia/process-totals.js';
 import { writeTree } from '../../support/files.js';
 import { act, assertValues, current, hasAll, inTurn, messagesOf, sampleNvidia } from '../../support/gpu.js';
 import { needNvml, StandInNvml } from '../../support/nvml.js';
@@ -63,9 +63,9 @@ describe('nvidia: who a process is', () => {
 });
 
 describe('nvidia: the life of a process series', () => {
-  function ledgerOf(mostProcesses) {
+  function totalsOf(mostProcesses) {
     const labelsOf = async (pids) => pids.map((pid) => ({ pid: String(pid) }));
-    const ledger = new ProcessLedger({
+    const totals = new ProcessTotals({
       fields: [...PROCESS_FIELDS.card],
       labels: {},
       suffix: '',
@@ -75,7 +75,7 @@ describe('nvidia: the life of a process series', () => {
     return async (second, seconds, memories) => {
       const values = new Map();
       const usages = new Map(Object.entries(memories).map(([pid, memory]) => [Number(pid), { memory }]));
-      await ledger.record(usages, second * 1e9, seconds, values);
+      await totals.record(usages, second * 1e9, seconds, values);
       return (name) =>
         Object.fromEntries(
           [...values]
@@ -86,7 +86,7 @@ describe('nvidia: the life of a process series', () => {
   }
 
   it('weights sums by time, keeps them for 15 s after the end, and then expires', async () => {
-    const record = ledgerOf(10);
+    const record = totalsOf(10);
     await record(0, 1, { 5: 100 });
     await record(1, 1, { 5: 100 });
     await record(3, 2, { 5: 400 });
@@ -100,13 +100,13 @@ describe('nvidia: the life of a process series', () => {
   });
 
   it('starts afresh for a pid that is used again', async () => {
-    const record = ledgerOf(10);
+    const record = totalsOf(10);
     for (const second of [0, 1, 2]) await record(second, 1, second < 2 ? { 5: 100 } : {});
     assert.deepEqual((await record(3, 1, { 5: 1 }))('samples_total'), { 5: 1 });
   });
 
   it('at its limit prefers the largest, and running processes to finished ones', async () => {
-    const record = ledgerOf(2);
+    const record = totalsOf(2);
     assert.deepEqual((await record(0, 1, { 1: 10, 2: 30, 3: 20 }))('running'), { 2: 1, 3: 1 });
     assert.deepEqual((await record(1, 1, { 1: 10, 2: 30 }))('running'), { 1: 1, 2: 1 });
   });

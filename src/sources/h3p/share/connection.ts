@@ -1,9 +1,9 @@
 import { lstatSync, unlinkSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import type { Frames } from '../../../native/frames.js';
+import { groupNameOf } from '../../../support/accounts.js';
 import { codeOf, Failure, messageOf } from '../../../support/errors.js';
 import { now, SECOND } from '../../../support/time.js';
-import { groupNameOf } from '../../../support/accounts.js';
 import { chipOfSocket } from './places.js';
 import {
   decodeFrames,
@@ -11,7 +11,7 @@ import {
   type Demand,
   encodeSubscribe,
   type Hello,
-  LONGEST_OWNER_MESSAGE,
+  MAX_OWNER_MESSAGE,
   MessageReader,
   ProtocolError,
 } from './protocol.js';
@@ -49,7 +49,7 @@ export class Connection {
 
   private constructor(path: string) {
     const socket = (this.socket = connect(path));
-    const reader = new MessageReader(LONGEST_OWNER_MESSAGE);
+    const reader = new MessageReader(MAX_OWNER_MESSAGE);
     const patience = setTimeout(() => socket.destroy(new ProtocolError('its process does not answer')), HELLO_MS);
     let failure: Failure | undefined;
     let hello: Hello | undefined;

@@ -2,14 +2,14 @@
 
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Options } from '../../../options/options.js';
+import { hex } from '../../../pci/pci-address.js';
+import { entriesOf } from '../../../pci/sysfs.js';
+import { type Options, runDirOf } from '../../../settings/options.js';
 import { Failure } from '../../../support/errors.js';
-import { hex } from '../../../topology/pci-address.js';
-import { entriesOf } from '../../../topology/sysfs.js';
 import { type Chip, chipId } from '../chip.js';
-import { checkRunDir, runDirOf } from '../run-dir.js';
+import { checkRunDir } from '../run-dir.js';
 
-const LONGEST_SOCKET_PATH = 107;
+const MAX_SOCKET_PATH = 107;
 
 /** Simulated chips have names of their own, so that nobody attaches to one without asking for it. */
 const prefixOf = ({ simulate, scenario }: Options): string => (simulate ? `${scenario}-` : 'h3p-');
@@ -21,7 +21,7 @@ export function lockPath(chip: Chip, options: Options): string {
 
 export function newSocketPath(chip: Chip, options: Options): string {
   const path = join(runDirOf(options), `${stemOf(chip, options)}.${hex(Math.floor(Math.random() * 2 ** 32), 8)}.sock`);
-  if (Buffer.byteLength(path) > LONGEST_SOCKET_PATH) {
+  if (Buffer.byteLength(path) > MAX_SOCKET_PATH) {
     throw new Failure(
       `The path of the run folder ${runDirOf(options)} is too long for a socket. Choose a shorter --run-dir.`,
     );

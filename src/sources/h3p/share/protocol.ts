@@ -1,14 +1,14 @@
 // The messages between the process that samples a chip and its clients. docs/sharing.md describes them.
 
 import { frameBytes, Frames } from '../../../native/frames.js';
-import { isPciAddress } from '../../../topology/pci-address.js';
+import { isPciAddress } from '../../../pci/pci-address.js';
 import type { Chip } from '../chip.js';
 import { firstSlotOf } from '../layout.js';
 
 const PROTOCOL_VERSION = 1;
 export const MESSAGE = { hello: 1, subscribe: 2, frames: 3, refusal: 4 } as const;
-export const LONGEST_CLIENT_MESSAGE = 256;
-export const LONGEST_OWNER_MESSAGE = 2 ** 20;
+export const MAX_CLIENT_MESSAGE = 256;
+export const MAX_OWNER_MESSAGE = 2 ** 20;
 const HEADER_BYTES = 8;
 
 export class ProtocolError extends Error {}
@@ -50,7 +50,7 @@ export const encodeRefusal = (reason: string): Buffer => encodeJson(MESSAGE.refu
 /** As many messages as the frames need. */
 export function encodeFrames({ bytes, count }: Frames, tick: number): Buffer[] {
   const size = bytes.length / count;
-  const step = Math.floor((LONGEST_OWNER_MESSAGE - 8) / size) * size;
+  const step = Math.floor((MAX_OWNER_MESSAGE - 8) / size) * size;
   const tickBytes = new Uint8Array(Float64Array.of(tick).buffer);
   const messages = [];
   for (let at = 0; at < bytes.length; at += step)

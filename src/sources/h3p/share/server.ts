@@ -9,14 +9,14 @@ import {
   encodeHello,
   encodeRefusal,
   type Hello,
-  LONGEST_CLIENT_MESSAGE,
+  MAX_CLIENT_MESSAGE,
   MessageReader,
   ProtocolError,
 } from './protocol.js';
 
-export const MOST_CLIENTS = 64;
+export const MAX_CLIENTS = 64;
 /** A client with more than this waiting for it has stopped reading, and gets no more until it catches up. */
-const MOST_UNSENT_BYTES = 512 * 1024;
+const MAX_UNSENT_BYTES = 512 * 1024;
 const SUBSCRIBE_MS = 2000;
 
 export interface Offer {
@@ -71,7 +71,7 @@ export class ShareServer {
     if (frames.count === 0 || this.subscribers.size === 0) return;
     const messages = encodeFrames(frames, tick);
     for (const socket of this.subscribers.keys()) {
-      if (socket.writableLength > MOST_UNSENT_BYTES) this.droppedFrames += frames.count;
+      if (socket.writableLength > MAX_UNSENT_BYTES) this.droppedFrames += frames.count;
       else for (const message of messages) socket.write(message);
     }
   }
@@ -85,17 +85,17 @@ export class ShareServer {
 
   private greet(socket: Socket): void {
     socket.on('error', () => undefined).unref();
-    if (this.offer && this.connections.size < MOST_CLIENTS) {
+    if (this.offer && this.connections.size < MAX_CLIENTS) {
       socket.write(encodeHello(this.offer.hello));
       this.serve(socket);
       return;
     }
-    if (this.offer) socket.write(encodeRefusal(`it already has ${MOST_CLIENTS} clients, which is the limit`));
+    if (this.offer) socket.write(encodeRefusal(`it already has ${MAX_CLIENTS} clients, which is the limit`));
     socket.destroy();
   }
 
   private serve(socket: Socket): void {
-    const reader = new MessageReader(LONGEST_CLIENT_MESSAGE);
+    const reader = new MessageReader(MAX_CLIENT_MESSAGE);
     const patience = setTimeout(() => socket.destroy(), SUBSCRIBE_MS).unref();
     this.connections.add(socket);
     socket.on('data', (chunk: Buffer) => {

@@ -1,0 +1,68 @@
+import type { Batch } from '../model/batch.js';
+import { HEALTH_FIELDS, HEALTH_SOURCE } from '../model/health.js';
+import type { Sink } from '../model/sink.js';
+import type { Series } from '../model/table.js';
+import { SECOND } from '../support/time.js';
+import { LinkFinder, type LinkWindows } from './link-windows.js';
+import { type Figures, Tally } from './tally.js';
+
+const COSTS = ['reads', 'missedTicks', 'droppedFrames', 'droppedValues'] as const;
+
+/** What a run amounted to. Plain data. */
+export interface Summary extends Record<(typeof COSTS)[number], number> {
+  readonly seconds: number;
+  readonly subjects: readonly Figures[];
+}
+
+/** Folds a stream of batches into figures. Its memory grows with the number of links, not with time. */
+export class Analysis implements Sink {
+  readonly links = new LinkFinder();
+  readonly whole = new Tally();
+  private first = Infinity;
+  private last = -Infinity;
+  private readonly costs = new Map<string, { series: Series; total: number }>();
+
+  /** Time before `from` is left out. */
+  constructor(private readonly from = -Infinity) {}
+
+  /** From the first window of any table to the last, so that a device which falls silent does not shorten it. */
+  get seconds(): number {
+    return Math.max(this.last - Math.max(this.first, this.from), 0) / SECOND;
+  }
+
+  write(batch: Batch): void {
+    this.add(batch);
+  }
+
+  /** Returns what it found, for those who tally other stretches of time. */
+  add(batch: Batch): LinkWindows[] {
+    return batch.samples.map((samples) => {
+      const { table, start, end, count } = samples;
+      this.first = Math.min(this.first, start[0]);
+      this.last = Math.max(this.last, end[count - 1]);
+      if (table.source === HEALTH_SOURCE) {
+        table.series.forEach((series, index) =>
+          this.costs.set(series.key, { series, total: samples.value(count - 1, index) ?? 0 }),
+        );
+      }
+      const windows = this.links.read(samples);
+      this.whole.addAll(windows, this.from);
+      return windows;
+    });
+  }
+
+  /** The latest of one of Lanescope's own counters, summed over its series. */
+  cost(name: keyof typeof HEALTH_FIELDS, labels: Series['labels'] = {}): number {
+    const fits = (series: Series): boolean =>
+      series.field.name === HEALTH_FIELDS[name].name &&
+      Object.keys(labels).every((key) => series.labels[key] === labels[key]);
+    return [...this.costs.values()].reduce((sum, { series, total }) => sum + (fits(series) ? total : 0), 0);
+  }
+
+  summary(): Summary {
+    const { seconds } = this;
+    const [reads, missedTicks, droppedFrames, droppedValues] = COSTS.map((name) => this.cost(name));
+    const subjects = [...this.links.subjects.values()].map((subject) => this.whole.figuresOf(subject, seconds));
+    return { seconds, subjects, reads, missedTicks, droppedFrames, droppedValues };
+  }
+}

@@ -1,0 +1,132 @@
+import type { Samples } from '../model/samples.js';
+import type { Direction, Link, Series, Table } from '../model/table.js';
+import { capacityOf } from '../pci/link.js';
+import { entryOf } from '../support/collections.js';
+
+/** A port or device that has traffic or error counters. It outlasts its tables. */
+export interface Subject extends Pick<Table, 'source' | 'device' | 'title' | 'simulated'> {
+  readonly id: number;
+  readonly subject: string;
+  link?: Link;
+  readonly flows: Partial<Record<Direction, Flow>>;
+}
+
+/** One direction of a subject. */
+export interface Flow {
+  readonly id: number;
+  readonly subject: Subject;
+  /** The speed and width of its link, as another source last gave them. */
+  readonly mode: { speed?: number; width?: number };
+  /** Its total, at the end of the latest window. */
+  total: number;
+  lastEnd: number;
+}
+
+/** Where a table has a flow's values; -1 for what it lacks. */
+export interface Columns {
+  readonly flow: Flow;
+  bytes: number;
+  rate: number;
+  utilization: number;
+}
+
+interface Layout {
+  readonly columns: readonly Columns[];
+  readonly observed: number;
+  readonly errors: readonly { index: number; subject: Subject; last: { total: number } }[];
+  readonly modes: readonly { index: number; part: 'speed' | 'width'; mode: Flow['mode'] }[];
+}
+
+/** Samples, with what they say about links. */
+export interface LinkWindows extends Pick<Layout, 'columns' | 'observed'> {
+  readonly samples: Samples;
+  /** By window: errors that were new. A counter's first value adds 0, which tells that it was measured. */
+  readonly newErrors: ReadonlyMap<number, readonly (readonly [Subject, number])[]>;
+  /** By window: bytes that were counted, although the window has no rate. */
+  readonly unratedBytes: ReadonlyMap<number, readonly (readonly [Flow, number])[]>;
+}
+
+const keyOf = ({ kind, device, port }: Link): string => `${kind} ${device} ${String(port)}`;
+
+/** Bytes per second. NaN if it is not known. */
+export const capacityOfFlow = ({ subject, mode }: Flow): number => subject.link?.capacity ?? capacityOf(mode);
+
+/** Finds the links in a stream of samples by the roles of their fields, and turns totals into increases. */
+export class LinkFinder {
+  readonly subjects = new Map<string, Subject>();
+  private flowCount = 0;
+  private readonly layouts = new WeakMap<Table, Layout>();
+  private readonly errorTotals = new Map<string, { total: number }>();
+  private readonly modes = new Map<string, Flow['mode']>();
+
+  /** The subjects of a table, in its order. */
+  subjectsOf(table: Table): Subject[] {
+    const { columns, errors } = this.layoutOf(table);
+    return [...columns.map(({ flow }) => flow.subject), ...errors.map(({ subject }) => subject)];
+  }
+
+  /** Call once for each of a stream's samples, in order. */
+  read(samples: Samples): LinkWindows {
+    const { columns, observed, errors, modes } = this.layoutOf(samples.table);
+    const { count, start, end, offsets, origins } = samples;
+    const width = origins.length;
+    const newErrors = new Map<number, [Subject, number][]>();
+    const unratedBytes = new Map<number, [Flow, number][]>();
+    for (const { index, part, mode } of modes) mode[part] = samples.value(count - 1, index);
+    for (const { index, subject, last } of errors) {
+      if (offsets[(count - 1) * width + index] + origins[index] === last.total) continue;
+      for (let window = 0; window < count; window++) {
+        const total = offsets[window * width + index] + origins[index];
+        if (Number.isNaN(total) || total === last.total) continue;
+        entryOf(newErrors, window, () => []).push([subject, total > last.total ? total - last.total : 0]);
+        last.total = total;
+      }
+    }
+    for (const { flow, bytes, rate } of columns) {
+      for (let window = 0, row = 0; bytes >= 0 && window < count; window++, row += width) {
+        const total = offsets[row + bytes] + origins[bytes];
+        if (!(offsets[row + rate] >= 0) && total > flow.total && start[window] === flow.lastEnd) {
+          entryOf(unratedBytes, window, () => []).push([flow, total - flow.total]);
+        }
+        flow.total = total;
+        flow.lastEnd = end[window];
+      }
+      flow.lastEnd = end[count - 1];
+    }
+    return { samples, columns, observed, newErrors, unratedBytes };
+  }
+
+  private layoutOf(table: Table): Layout {
+    return entryOf(this.layouts, table, () => {
+      const columns = new Map<Flow, Columns>();
+      const errors: Layout['errors'][number][] = [];
+      const modes: Layout['modes'][number][] = [];
+      table.series.forEach((series, index) => {
+        const {
+          field: { role },
+          direction,
+          link,
+          key,
+        } = series;
+        if (role === 'errors') {
+          const last = entryOf(this.errorTotals, key, () => ({ total: NaN }));
+          errors.push({ index, subject: this.subjectOf(table, series), last });
+        } else if ((role === 'speed' || role === 'width') && link) {
+          modes.push({ index, part: role, mode: entryOf(this.modes, keyOf(link), () => ({})) });
+        } else if ((role === 'bytes' || role === 'rate' || role === 'utilization') && direction) {
+          const subject = this.subjectOf(table, series);
+          const mode = link ? entryOf(this.modes, keyOf(link), () => ({})) : {};
+          const flow = (subject.flows[direction] ??= { id: this.flowCount++, subject, mode, total: NaN, lastEnd: NaN });
+          entryOf(columns, flow, () => ({ flow, bytes: -1, rate: -1, utilization: -1 }))[role] = index;
+        }
+      });
+      const observed = table.series.findIndex(({ field }) => field.role === 'observed');
+      return { columns: [...columns.values()].filter(({ rate }) => rate >= 0), observed, errors, modes };
+    });
+  }
+
+  private subjectOf({ source, device, title, simulated }: Table, { subject, link }: Series): Subject {
+    const create = (): Subject => ({ id: this.subjects.size, source, device, title, simulated, subject, flows: {} });
+    return Object.assign(entryOf(this.subjects, `${source}\n${device}\n${subject}`, create), link && { link });
+  }
+}

@@ -1,0 +1,144 @@
+import type { Direction } from '../model/table.js';
+import { SECOND } from '../support/time.js';
+import { capacityOfFlow, type Columns, type Flow, type LinkWindows, type Subject } from './link-windows.js';
+
+/** A link counts as saturated from this share of its capacity. */
+export const SATURATION = 0.9;
+
+/** A window with more than this share was not measured against the right capacity, or its counter moves in steps. */
+const MAX_UTILIZATION = 1.1;
+
+/** One direction of a link over a stretch of time. Rates are bytes per second; moments are on the batches' clock. */
+export interface Traffic {
+  readonly bytes: number;
+  /** For how long the rate was known. Where that is less than the stretch, `bytes` is a lower bound. */
+  readonly measuredSeconds: number;
+  /** The share of the whole stretch in which its counters ran. */
+  readonly observedRatio: number;
+  readonly meanRate?: number;
+  /** The highest of any one sampling window, and that window's end. */
+  readonly peakRate?: number;
+  readonly peakAt?: number;
+  /** These need a capacity. `saturatedAt` is the end of the first saturated window. */
+  readonly utilization?: number;
+  readonly peakUtilization?: number;
+  readonly saturatedSeconds?: number;
+  readonly saturatedAt?: number;
+}
+
+/** A port or device over a stretch of time, as plain data. What was not measured is left out. */
+export interface Figures extends Omit<Subject, 'id' | 'flows'>, Partial<Record<Direction, Traffic>> {
+  readonly newErrors?: number;
+}
+
+// A flow's cells.
+const [BYTES, UNRATED, TIME, OBSERVED, PEAK, PEAK_AT, USE, USE_TIME, PEAK_USE, FULL_TIME, FULL_AT, CELLS] =
+  Array(12).keys();
+
+export const bytesOf = ({ receive, transmit }: Figures): number => (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
+
+/** The sums of all links over one stretch of time, which may have holes. Every figure that is shown comes from here. */
+export class Tally {
+  private cells = new Float64Array(0);
+  private readonly errors = new Map<Subject, number>();
+
+  /** Adds all of these windows, less any time before `from`. */
+  addAll(windows: LinkWindows, from = -Infinity): void {
+    const { start, end, count } = windows.samples;
+    for (let window = 0; window < count; window++) {
+      const length = end[window] - start[window];
+      this.add(windows, window, start[window] < from && length > 0 ? Math.max(end[window] - from, 0) / length : 1);
+    }
+  }
+
+  /** Adds a share of one window. `rateWithin` gives the rate in that part, if it is known to differ from the window's. */
+  add(
+    windows: LinkWindows,
+    window: number,
+    share: number,
+    rateWithin?: (columns: Columns, rate: number) => number,
+  ): void {
+    const { samples, columns, observed } = windows;
+    const { offsets } = samples;
+    const row = window * samples.origins.length;
+    const end = samples.end[window];
+    const seconds = ((end - samples.start[window]) / SECOND) * share;
+    const observedSeconds = observed < 0 ? seconds : seconds * (offsets[row + observed] || 0);
+    for (const [subject, count] of windows.newErrors.get(window) ?? []) {
+      this.errors.set(subject, (this.errors.get(subject) ?? 0) + count * share);
+    }
+    for (const [flow, bytes] of windows.unratedBytes.get(window) ?? []) {
+      this.cellsFor(flow)[flow.id * CELLS + UNRATED] += bytes * share;
+    }
+    for (const each of columns) {
+      const rate = offsets[row + each.rate];
+      if (!(rate >= 0)) continue;
+      const cells = this.cellsFor(each.flow);
+      const at = each.flow.id * CELLS;
+      const within = rateWithin ? rateWithin(each, rate) : rate;
+      const use = each.utilization < 0 ? rate / capacityOfFlow(each.flow) : offsets[row + each.utilization];
+      cells[at + BYTES] += within * seconds;
+      cells[at + TIME] += seconds;
+      cells[at + OBSERVED] += observedSeconds;
+      // A window that lies mostly outside the stretch says little of its peak.
+      if (share >= 0.5 && rate > cells[at + PEAK]) [cells[at + PEAK], cells[at + PEAK_AT]] = [rate, end];
+      if (!(use >= 0)) continue;
+      cells[at + USE] += (rate > 0 ? (use * within) / rate : use) * seconds;
+      cells[at + USE_TIME] += seconds;
+      if (use > MAX_UTILIZATION) continue;
+      if (share >= 0.5 && use > cells[at + PEAK_USE]) cells[at + PEAK_USE] = use;
+      if (use < SATURATION) continue;
+      cells[at + FULL_TIME] += seconds;
+      cells[at + FULL_AT] ||= end;
+    }
+  }
+
+  /** `seconds` is the length of the stretch. */
+  figuresOf(of: Subject, seconds: number): Figures {
+    const { source, device, title, subject, simulated, link, flows } = of;
+    const errors = this.errors.get(of);
+    const [receive, transmit] = [flows.receive, flows.transmit].map((flow) => flow && this.trafficOf(flow, seconds));
+    return {
+      source,
+      device,
+      title,
+      subject,
+      simulated,
+      link,
+      receive,
+      transmit,
+      newErrors: errors && Math.round(errors),
+    };
+  }
+
+  trafficOf(flow: Flow, seconds: number): Traffic {
+    const cells = this.cellsFor(flow).subarray(flow.id * CELLS);
+    const meanRate = cells[BYTES] / cells[TIME];
+    const utilization = Math.min(cells[USE] / cells[USE_TIME], 1);
+    return {
+      bytes: Math.round(cells[BYTES] + cells[UNRATED]),
+      measuredSeconds: cells[TIME],
+      observedRatio: Math.min(cells[OBSERVED] / seconds, 1) || 0,
+      ...(cells[TIME] > 0 && {
+        meanRate,
+        peakRate: Math.max(cells[PEAK], meanRate),
+        peakAt: cells[PEAK_AT] || undefined,
+      }),
+      ...(cells[USE_TIME] > 0 && {
+        utilization,
+        peakUtilization: Math.min(Math.max(cells[PEAK_USE], utilization), 1),
+        saturatedSeconds: cells[FULL_TIME],
+        saturatedAt: cells[FULL_AT] || undefined,
+      }),
+    };
+  }
+
+  private cellsFor({ id }: Flow): Float64Array {
+    if (id * CELLS >= this.cells.length) {
+      const larger = new Float64Array(Math.ceil((id + 1) * 1.25) * CELLS);
+      larger.set(this.cells);
+      this.cells = larger;
+    }
+    return this.cells;
+  }
+}

@@ -1,0 +1,49 @@
+import type { Field } from './field.js';
+
+const counter = (name: string, label: string, help: string, unit: Field['unit'] = 'count'): Field => ({
+  name,
+  kind: 'counter',
+  unit,
+  labels: [label],
+  help,
+});
+
+/** Lanescope's fields about itself. */
+export const HEALTH_FIELDS = {
+  up: {
+    name: 'lanescope_source_up',
+    kind: 'gauge',
+    unit: 'count',
+    labels: ['source', 'device'],
+    help: '1 while the device answers; 0 when it is lost or its reader is stuck. Without a device: the source failed to start.',
+  },
+  lastSuccess: {
+    name: 'lanescope_source_last_success_timestamp_seconds',
+    kind: 'gauge',
+    unit: 'seconds',
+    labels: ['source', 'device'],
+    help: 'When the device last answered, in seconds since 1970.',
+  },
+  reads: counter('lanescope_source_reads_total', 'source', 'Reads that the source has made.'),
+  readTime: counter('lanescope_source_read_seconds_total', 'source', 'Time that its reads took.', 'seconds'),
+  missedTicks: counter('lanescope_source_missed_ticks_total', 'source', 'Deadlines that passed without a read.'),
+  droppedFrames: counter('lanescope_source_dropped_frames_total', 'source', 'Reads lost because a queue was full.'),
+  droppedValues: counter(
+    'lanescope_source_dropped_values_total',
+    'source',
+    'Readings left out because they were out of range or could not be trusted.',
+  ),
+  failures: counter('lanescope_source_failures_total', 'source', 'Times that the source broke, and was started anew.'),
+  sinkFailures: counter('lanescope_sink_failures_total', 'sink', 'Writes and exports of the sink that failed.'),
+  sinkDrops: counter('lanescope_sink_dropped_batches_total', 'sink', 'Batches that the sink was too slow to take.'),
+  build: {
+    name: 'lanescope_build_info',
+    kind: 'info',
+    unit: 'count',
+    labels: ['version', 'node_version'],
+    help: 'The versions of Lanescope and Node.',
+  },
+} as const satisfies Record<string, Field>;
+
+/** The `source` of Lanescope's tables about itself. */
+export const HEALTH_SOURCE = 'lanescope';

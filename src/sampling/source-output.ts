@@ -1,0 +1,125 @@
+import { defineEvent, type FabricEvent } from '../model/batch.js';
+import type { Samples } from '../model/samples.js';
+import type { Table } from '../model/table.js';
+import type { Frames } from '../native/frames.js';
+import { now } from '../support/time.js';
+import { ErrorBursts } from './error-bursts.js';
+import { TableWriter } from './table-writer.js';
+
+/** Running totals of what reading a source took and lost. */
+export interface Costs {
+  reads: number;
+  readTime: number;
+  missedTicks: number;
+  droppedFrames: number;
+  droppedValues: number;
+  failures: number;
+}
+
+/** What a feed says about a table. */
+export type TableSpec = Pick<Table, 'device' | 'title' | 'interval' | 'series'> &
+  Partial<Pick<Table, 'info' | 'simulated' | 'chip'>>;
+
+export type EventDetails = Pick<FabricEvent, 'severity' | 'labels'>;
+
+/** Bounds what piles up if a source reports events faster than batches are taken. */
+const MAX_EVENTS = 1000;
+
+/** Everything that one source's feeds produce, on its way into batches. */
+export class SourceOutput {
+  readonly costs: Costs = { reads: 0, readTime: 0, missedTicks: 0, droppedFrames: 0, droppedValues: 0, failures: 0 };
+  /** Set while the source as a whole does not work. */
+  isDown = false;
+  writers: TableWriter[] = [];
+  private events: FabricEvent[] = [];
+  private readonly lostDevices = new Set<string>();
+  private readonly errorBursts = new ErrorBursts();
+
+  /** A feed passes to `restart` what it throws outside the calls of `Feed`, as in a timer. */
+  constructor(
+    readonly source: string,
+    readonly restart: (error: unknown) => void = () => undefined,
+  ) {}
+
+  /** Starts a table. Set the writer's `ended` when it is over. */
+  addTable(spec: TableSpec): TableWriter {
+    const writer = new TableWriter({ source: this.source, simulated: false, info: [], ...spec }, this);
+    this.writers.push(writer);
+    return writer;
+  }
+
+  report(kind: FabricEvent['kind'], message: string, time = now(), table?: Table, details?: EventDetails): void {
+    const text = table?.simulated && !message.startsWith('Simulated') ? `${message} (simulated)` : message;
+    const event = defineEvent({
+      time,
+      kind,
+      source: this.source,
+      device: table?.device ?? '',
+      message: text,
+      ...details,
+    });
+    if (this.events.length < MAX_EVENTS) this.events.push(event);
+    else this.costs.droppedValues++;
+  }
+
+  /** Takes why the source as a whole does not work, or undefined when it does. Only a change is reported. */
+  setFault(fault: string | undefined): void {
+    if (this.isDown === (fault !== undefined)) return;
+    this.isDown = !this.isDown;
+    this.report(this.isDown ? 'lost' : 'restored', fault ?? `${this.source} is back`);
+  }
+
+  /** A device is reported lost once, however many tables it has. */
+  deviceFailed(writer: TableWriter, time: number, reason: string): void {
+    const { device } = writer.table;
+    if (this.lostDevices.has(device)) return;
+    this.lostDevices.add(device);
+    writer.report('lost', time, `${this.source} ${device} is lost: ${reason}`);
+  }
+
+  deviceAnswered(writer: TableWriter, time: number): void {
+    const { device } = writer.table;
+    if (this.lostDevices.size === 0 || !this.lostDevices.has(device)) return;
+    if (this.writers.some((other) => other.table.device === device && other.up === false && !other.ended)) return;
+    this.lostDevices.delete(device);
+    writer.report('restored', time, `${this.source} ${device} is back`);
+  }
+
+  forgetDevice(device: string): void {
+    this.lostDevices.delete(device);
+  }
+
+  take(): { samples: Samples[]; events: FabricEvent[] } {
+    const samples = this.writers.flatMap((writer) => writer.take() ?? []);
+    for (const each of samples) {
+      for (const { time, message, labels } of this.errorBursts.find(each))
+        this.report('error-burst', message, time, each.table, { labels });
+    }
+    const { events } = this;
+    this.events = [];
+    this.writers = this.writers.filter((writer) => !writer.ended);
+    return { samples, events };
+  }
+}
+
+/** Adds what the frames of one sampler say about its ticks to a source's costs. */
+export class TickCounter {
+  private sequence = NaN;
+  private missed = NaN;
+
+  constructor(private readonly costs: Costs) {}
+
+  record(frames: Frames): void {
+    const { costs } = this;
+    while (frames.next()) {
+      costs.reads++;
+      costs.readTime += frames.readTime;
+      if (frames.sequence > this.sequence) {
+        costs.droppedFrames += frames.sequence - this.sequence - 1;
+        costs.missedTicks += Math.max(frames.missed - this.missed, 0);
+      }
+      this.sequence = frames.sequence;
+      this.missed = frames.missed;
+    }
+  }
+}

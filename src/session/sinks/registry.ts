@@ -1,0 +1,46 @@
+import type { BuiltInContext } from '../../../exporters/common/context.js';
+import type { Sink } from '../../model/sink.js';
+import { UsageError } from '../../support/errors.js';
+import { listed } from '../../support/text.js';
+
+/** Each is imported only when it is selected. */
+const BUILT_IN_SINKS = new Map<string, () => Promise<{ default: SinkChoice['create'] }>>([
+  ['nvtx', () => import('../../../exporters/nvtx/index.js')],
+  ['prometheus', () => import('../../../exporters/prometheus/index.js')],
+  ['otlp', () => import('../../../exporters/otlp/index.js')],
+  ['file', () => import('../../../exporters/file/index.js')],
+]);
+
+export interface SinkChoice {
+  readonly name: string;
+  readonly target: string | undefined;
+  readonly create: (context: BuiltInContext) => Sink | Promise<Sink>;
+}
+
+/** Finds the sink that `NAME[=TARGET]` means, without starting it. */
+export async function chooseSink(text: string): Promise<SinkChoice> {
+  const [name, target] = text.split(/=(.*)/s).map((part) => part.trim()) as [string, string?];
+  const load = BUILT_IN_SINKS.get(name.toLowerCase());
+  if (load) return { name: name.toLowerCase(), target, create: (await load()).default };
+
+  const location = (await import('./module/locate.js')).locateModule(name);
+  if (!location) {
+    const builtIn = listed(BUILT_IN_SINKS.keys());
+    throw new UsageError(
+      `Unknown sink "${name}". Choose from: ${builtIn}, or name a module's file or installed package.`,
+    );
+  }
+  const { WorkerSink } = await import('./module/worker-sink.js');
+  return { name, target, create: (context) => WorkerSink.open(name, location, context) };
+}
+
+/** Tells the user of each event. */
+export const eventLog: SinkChoice = {
+  name: 'log',
+  target: undefined,
+  create: ({ log }) => ({
+    write({ events }) {
+      for (const { message } of events) log(message);
+    },
+  }),
+};

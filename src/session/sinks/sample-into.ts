@@ -1,0 +1,31 @@
+import type { Batch } from '../../model/batch.js';
+import type { Options } from '../../settings/options.js';
+import { LiveSession } from '../session.js';
+import type { SinkChoice } from './registry.js';
+import { liveOrigin, SinkSet } from './sink-set.js';
+
+interface Sampling {
+  readonly options: Options;
+  /** Called once the sources and sinks are open. Sampling stops when it settles, with an exit status or without. */
+  readonly until: (session: LiveSession) => Promise<number> | Promise<void>;
+  readonly log?: (message: string) => void;
+  /** What the sinks get, if not the session itself. */
+  readonly batchesOf?: (session: LiveSession) => AsyncIterable<Batch>;
+}
+
+/** Opens the sources, then the sinks, and feeds them. Both are closed before it settles, with the exit status. */
+export async function sampleInto(
+  choices: readonly SinkChoice[],
+  { options, until, log, batchesOf }: Sampling,
+): Promise<number> {
+  const session = await LiveSession.open(options);
+  try {
+    const sinks = await SinkSet.open(choices, log, liveOrigin(options, log));
+    const ended = until(session).finally(() => session.close());
+    const consumed = sinks.consume(batchesOf?.(session) ?? session);
+    const [result] = await Promise.all([ended.finally(() => consumed), consumed]);
+    return Number(result ?? 0) || Number(sinks.failedToClose);
+  } finally {
+    await session.close();
+  }
+}

@@ -1,0 +1,89 @@
+import { warn } from 'node:console';
+import type { Batch } from '../../model/batch.js';
+import { HEALTH_FIELDS } from '../../model/health.js';
+import { defineSeries, type Series } from '../../model/table.js';
+import { isHealthDue } from '../../sampling/window-grid.js';
+import type { Options } from '../../settings/options.js';
+import { HealthTable } from '../health-table.js';
+import { IsolatedSink, type Origin } from './isolated-sink.js';
+import type { SinkChoice } from './registry.js';
+
+export function liveOrigin(options: Options, log = warn): Origin {
+  return {
+    options,
+    describeMachine: async () => (await import('../topology/topology.js')).describeMachine(options, log),
+  };
+}
+
+/** Hands each batch to several sinks, with a table of the sinks' own health added. */
+export class SinkSet {
+  private readonly members: { sink: IsolatedSink; failures: Series; drops: Series }[] = [];
+  private readonly health = new HealthTable();
+
+  /** If one cannot be opened, closes the others and throws. */
+  static async open(
+    choices: readonly SinkChoice[],
+    log?: (message: string) => void,
+    origin?: Origin,
+  ): Promise<SinkSet> {
+    const set = new SinkSet();
+    try {
+      for (const choice of choices) set.add(await IsolatedSink.open(choice, log, origin));
+    } catch (error) {
+      await set.close();
+      throw error;
+    }
+    return set;
+  }
+
+  /** Of all its sinks, so far. */
+  get failures(): number {
+    return this.members.reduce((sum, { sink }) => sum + sink.failures, 0);
+  }
+
+  get failedToClose(): boolean {
+    return this.members.some(({ sink }) => sink.failedToClose);
+  }
+
+  /** Returns at once, whatever the sinks do. */
+  write(batch: Batch): void {
+    const samples = [...batch.samples];
+    if (isHealthDue(batch.time, this.health.lastTime)) {
+      const values = new Map<Series, number>();
+      for (const { sink, failures, drops } of this.members) {
+        values.set(failures, sink.failures).set(drops, sink.droppedBatches);
+      }
+      samples.push(this.health.sample(batch.time, values));
+    }
+    const withHealth = { ...batch, samples, tables: [...batch.tables, this.health.table] };
+    for (const { sink } of this.members) sink.offer(withHealth);
+  }
+
+  /** Settles when every sink has caught up. For a producer that can wait, so that nothing is dropped. */
+  async idle(): Promise<void> {
+    await Promise.all(this.members.map(({ sink }) => sink.idle));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.members.map(({ sink }) => sink.close()));
+  }
+
+  /** Writes every batch, then closes the sinks. */
+  async consume(batches: AsyncIterable<Batch>): Promise<void> {
+    try {
+      for await (const batch of batches) this.write(batch);
+    } finally {
+      await this.close();
+    }
+  }
+
+  private add(sink: IsolatedSink): void {
+    const twins = this.members.filter((member) => member.sink.name === sink.name).length;
+    const labels = { sink: twins === 0 ? sink.name : `${sink.name}#${twins + 1}` };
+    this.members.push({
+      sink,
+      failures: defineSeries(HEALTH_FIELDS.sinkFailures, labels, labels.sink, 'Failures'),
+      drops: defineSeries(HEALTH_FIELDS.sinkDrops, labels, labels.sink, 'Dropped batches'),
+    });
+  }
+}

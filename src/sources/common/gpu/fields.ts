@@ -1,0 +1,299 @@
+// The fields of a card, whoever made it. `device` is its PCI address, as in the pcie source's fields.
+
+import type { Field, Unit } from '../../../model/field.js';
+import type { Direction } from '../../../model/table.js';
+import type { Module } from '../../../support/modules.js';
+import { trafficFields, type TrafficFields } from '../traffic.js';
+
+type Extras = Pick<Field, 'range' | 'hidden' | 'role' | 'timeline'> & {
+  /** Labels besides `device`. */
+  readonly by?: readonly string[];
+  /** Names in PCP after "nvidia.", in RDC after "RDC_FI_", and in DCGM after "DCGM_FI_". */
+  readonly pcp?: readonly string[];
+  readonly rdc?: readonly string[];
+  readonly dcgm?: readonly string[];
+};
+
+const ALIAS_PREFIXES = { pcp: 'nvidia.', rdc: 'RDC_FI_', dcgm: 'DCGM_FI_' };
+
+function aliasesOf(names: Extras): Field['aliases'] {
+  const tools = (['pcp', 'rdc', 'dcgm'] as const).filter((tool) => names[tool]);
+  return Object.fromEntries(tools.map((tool) => [tool, names[tool]?.map((name) => ALIAS_PREFIXES[tool] + name) ?? []]));
+}
+
+/** A name that ends in `_total` makes a counter. */
+export function gpuField(name: string, unit: Unit, module: Module, help: string, extras: Extras = {}): Field {
+  const { by = [], range = unit === 'ratio' ? [0, 1] : undefined, hidden, role, timeline } = extras;
+  const kind = name.endsWith('_total') ? 'counter' : 'gauge';
+  return {
+    name,
+    kind,
+    unit,
+    module,
+    help,
+    labels: ['device', ...by],
+    range,
+    hidden,
+    role,
+    timeline,
+    aliases: aliasesOf(extras),
+  };
+}
+
+function withAliases(fields: TrafficFields, part: 'bytes' | 'rate', names: Record<Direction, Extras>): TrafficFields {
+  const named = (direction: Direction): TrafficFields[Direction] => ({
+    ...fields[direction],
+    [part]: { ...fields[direction][part], aliases: aliasesOf(names[direction]) },
+  });
+  return { receive: named('receive'), transmit: named('transmit') };
+}
+
+/** Far above any card, and far below the values with which drivers mark a blank. */
+export const MEMORY_RANGE = [0, 2 ** 44] as const;
+const POWER_RANGE = [0, 10_000] as const;
+const XGMI_LINKS = [0, 1, 2, 3, 4, 5, 6, 7];
+// prettier-ignore
+const RDC_BLOCKS = [
+  'UMC', 'SDMA', 'GFX', 'MMHUB', 'ATHUB', 'PCIE_BIF', 'HDP', 'XGMI_WAFL', 'DF', 'SMN',
+  'SEM', 'MP0', 'MP1', 'FUSE', 'MCA', 'VCN', 'JPEG', 'IH', 'MPIO',
+];
+
+export const PCIE_TRAFFIC = withAliases(
+  trafficFields(
+    'gpu_pcie',
+    ['device'],
+    { receive: 'into the GPU over PCIe', transmit: 'out of the GPU over PCIe' },
+    'Counted since Lanescope started, and short by what moved during gpu_pcie_unobserved_seconds_total.',
+  ),
+  'rate',
+  { receive: { dcgm: ['PROF_PCIE_RX_BYTES'] }, transmit: { dcgm: ['PROF_PCIE_TX_BYTES'] } },
+);
+
+export const INTERCONNECT_TRAFFIC = withAliases(
+  trafficFields(
+    'gpu_interconnect',
+    ['device', 'type', 'link'],
+    {
+      receive: 'into the GPU over NVLink, or read over XGMI',
+      transmit: 'out of the GPU over NVLink, or written over XGMI',
+    },
+    'NVLink is the sum of all links; XGMI has a series per link.',
+  ),
+  'bytes',
+  {
+    receive: { rdc: XGMI_LINKS.map((link) => `XGMI_${link}_READ_KB`) },
+    transmit: { rdc: XGMI_LINKS.map((link) => `XGMI_${link}_WRITE_KB`) },
+  },
+);
+
+export const GPU_FIELDS = {
+  info: {
+    name: 'gpu_info',
+    kind: 'info',
+    unit: 'count',
+    labels: ['device', 'vendor', 'index', 'model', 'uuid', 'driver', 'parent', 'root_port', 'simulated'],
+    help: "A GPU, with the PCIe port that it hangs on and its root port. The index is the driver's, and may differ from CUDA's.",
+    aliases: aliasesOf({ pcp: ['gpuid', 'cardname', 'carduuid', 'busid'] }),
+  },
+  cards: {
+    ...gpuField('gpu_cards', 'count', 'utilization', 'GPUs that the driver lists.', {
+      hidden: true,
+      pcp: ['numcards'],
+    }),
+    labels: ['vendor'],
+  },
+
+  utilization: gpuField(
+    'gpu_utilization_ratio',
+    'ratio',
+    'utilization',
+    "Share of the driver's latest period in which the GPU had work.",
+    { pcp: ['gpuactive'], rdc: ['GPU_UTIL'], dcgm: ['DEV_GPU_UTIL'] },
+  ),
+  instanceUtilization: gpuField(
+    'gpu_instance_utilization_ratio',
+    'ratio',
+    'utilization',
+    'Share of the latest second in which a MIG GPU instance had work. Needs Hopper or later.',
+    { by: ['gpu_instance'] },
+  ),
+  memoryActivity: gpuField(
+    'gpu_memory_activity_ratio',
+    'ratio',
+    'utilization',
+    "Share of the driver's latest period in which the GPU's memory was read or written.",
+    { pcp: ['memactive'], rdc: ['GPU_MEMORY_ACTIVITY'], dcgm: ['DEV_MEM_COPY_UTIL'] },
+  ),
+  samples: gpuField(
+    'gpu_samples_total',
+    'count',
+    'utilization',
+    'Readings that have gone into the running sums of the GPU.',
+    { hidden: true, pcp: ['samples'] },
+  ),
+  busyTime: gpuField(
+    'gpu_busy_seconds_total',
+    'seconds',
+    'utilization',
+    'gpu_utilization_ratio added up over time. Its rate is the mean utilization.',
+    { hidden: true, pcp: ['gpuutilaccum'] },
+  ),
+  memoryBusyTime: gpuField(
+    'gpu_memory_busy_seconds_total',
+    'seconds',
+    'utilization',
+    'gpu_memory_activity_ratio added up over time.',
+    { hidden: true, pcp: ['memutilaccum'] },
+  ),
+
+  memoryUsed: gpuField(
+    'gpu_memory_used_bytes',
+    'bytes',
+    'memory',
+    'Allocated GPU memory. Older NVIDIA drivers count their own reserve too.',
+    { range: MEMORY_RANGE, pcp: ['memused'], rdc: ['GPU_MEMORY_USAGE'], dcgm: ['DEV_FB_USED'] },
+  ),
+  memoryFree: gpuField('gpu_memory_free_bytes', 'bytes', 'memory', 'GPU memory that can still be allocated.', {
+    range: MEMORY_RANGE,
+    pcp: ['memfree'],
+    dcgm: ['DEV_FB_FREE'],
+  }),
+  memoryCapacity: gpuField('gpu_memory_capacity_bytes', 'bytes', 'memory', 'All memory of the GPU.', {
+    range: MEMORY_RANGE,
+    pcp: ['memtotal'],
+    rdc: ['GPU_MEMORY_TOTAL'],
+  }),
+  memoryTime: gpuField(
+    'gpu_memory_used_byte_seconds_total',
+    'byte-seconds',
+    'memory',
+    'gpu_memory_used_bytes added up over time.',
+    { hidden: true, pcp: ['memusedaccum'] },
+  ),
+
+  temperature: gpuField(
+    'gpu_temperature_celsius',
+    'celsius',
+    'temperature',
+    'Temperature at a sensor: gpu or memory for NVIDIA; edge, junction or memory for AMD.',
+    {
+      by: ['sensor'],
+      range: [1, 150],
+      pcp: ['temperature'],
+      rdc: ['GPU_TEMP', 'MEMORY_TEMP'],
+      dcgm: ['DEV_GPU_TEMP', 'DEV_MEMORY_TEMP'],
+    },
+  ),
+  fan: gpuField(
+    'gpu_fan_speed_ratio',
+    'ratio',
+    'temperature',
+    'The speed that the fan is told to run at, as a share of its rated speed. It can exceed 1.',
+    { range: [0, 2], pcp: ['fanspeed'] },
+  ),
+
+  power: gpuField(
+    'gpu_power_watts',
+    'watts',
+    'power',
+    "Power draw, which most cards average over up to a second. An APU's includes its CPU cores.",
+    { range: POWER_RANGE, pcp: ['power'], rdc: ['POWER_USAGE'], dcgm: ['DEV_POWER_USAGE'] },
+  ),
+  powerLimit: gpuField('gpu_power_limit_watts', 'watts', 'power', 'The power limit in force.', { range: POWER_RANGE }),
+  energy: gpuField('gpu_energy_joules_total', 'joules', 'power', 'Energy that the GPU has used.', {
+    pcp: ['energy'],
+    dcgm: ['DEV_TOTAL_ENERGY_CONSUMPTION'],
+  }),
+
+  clock: gpuField('gpu_clock_hertz', 'hertz', 'clock', 'Current frequency of a clock: graphics, sm or memory.', {
+    by: ['clock'],
+    range: [0, 5e10],
+    rdc: ['GPU_CLOCK', 'MEM_CLOCK'],
+    dcgm: ['DEV_SM_CLOCK', 'DEV_MEM_CLOCK'],
+  }),
+  performanceState: gpuField('gpu_performance_state', 'count', 'clock', 'From 0, the fastest, to 15.', {
+    range: [0, 15],
+    pcp: ['perfstate'],
+  }),
+  throttled: gpuField('gpu_throttled', 'count', 'clock', '1 while this reason holds the clocks down, otherwise 0.', {
+    by: ['reason'],
+    range: [0, 1],
+  }),
+
+  pcieUnobserved: gpuField(
+    'gpu_pcie_unobserved_seconds_total',
+    'seconds',
+    'throughput',
+    "Time between reads so far apart that the GPU's PCIe byte counters may have wrapped unseen. Its traffic is not counted.",
+  ),
+  pcieEstimate: gpuField(
+    'gpu_pcie_estimated_bytes_per_second',
+    'bytes/s',
+    'pcie-estimate',
+    "An estimate of PCIe traffic; receive is into the GPU. AMD: a second's packets times the largest payload, so an upper bound. NVIDIA: a sample of 20 ms.",
+    { by: ['direction'], range: [0, 1e12], rdc: ['PCIE_RX', 'PCIE_TX', 'PCIE_BANDWIDTH'] },
+  ),
+  pcieErrors: gpuField(
+    'gpu_pcie_errors_total',
+    'count',
+    'error',
+    'Replays, NAKs and errors that the GPU has counted on its PCIe link. One fault may count under several types.',
+    { by: ['type'], role: 'errors', dcgm: ['DEV_PCIE_REPLAY_COUNTER'] },
+  ),
+  pcieRecoveries: gpuField(
+    'gpu_pcie_recoveries_total',
+    'count',
+    'error',
+    'Times that the PCIe link went into recovery. Each change of speed does that too, so it is no error by itself.',
+  ),
+
+  ecc: gpuField(
+    'gpu_ecc_errors_total',
+    'count',
+    'error',
+    'Memory errors since the driver was loaded: corrected, uncorrected or deferred.',
+    {
+      by: ['severity'],
+      role: 'errors',
+      rdc: ['ECC_CORRECT_TOTAL', 'ECC_UNCORRECT_TOTAL'],
+      dcgm: ['DEV_ECC_SBE_VOL_TOTAL', 'DEV_ECC_DBE_VOL_TOTAL'],
+    },
+  ),
+  blockEcc: gpuField('gpu_ecc_block_errors_total', 'count', 'error', 'gpu_ecc_errors_total by block of the chip.', {
+    by: ['block', 'severity'],
+    rdc: RDC_BLOCKS.flatMap((block) => [`ECC_${block}_CE`, `ECC_${block}_UE`]),
+  }),
+  remappedRows: gpuField(
+    'gpu_remapped_rows_total',
+    'count',
+    'error',
+    'Memory rows that spares have replaced, by the severity of the errors in them.',
+    { by: ['severity'], dcgm: ['DEV_CORRECTABLE_REMAPPED_ROWS', 'DEV_UNCORRECTABLE_REMAPPED_ROWS'] },
+  ),
+  remapFailed: gpuField('gpu_row_remap_failed', 'count', 'error', '1 if a faulty memory row could not be replaced.', {
+    range: [0, 1],
+    dcgm: ['DEV_ROW_REMAP_FAILURE'],
+  }),
+  xids: gpuField(
+    'gpu_xid_errors_total',
+    'count',
+    'error',
+    "NVIDIA's XID errors since Lanescope started. A code appears with its first error.",
+    { by: ['code'] },
+  ),
+  lastXid: gpuField(
+    'gpu_xid_last_timestamp_seconds',
+    'seconds',
+    'error',
+    'When the latest XID error with this code came, in seconds since 1970.',
+    { by: ['code'], timeline: 'none' },
+  ),
+
+  processes: gpuField(
+    'gpu_processes',
+    'count',
+    'process',
+    'Processes on the GPU. One with a compute and a graphics context counts once.',
+    { pcp: ['nprocs'] },
+  ),
+} as const satisfies Record<string, Field>;

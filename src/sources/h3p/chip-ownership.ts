@@ -1,0 +1,149 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Frames } from '../../native/frames.js';
+import type { Options } from '../../settings/options.js';
+import { Failure, messageOf } from '../../support/errors.js';
+import { MILLISECOND, now, within } from '../../support/time.js';
+import type { Chip } from './chip.js';
+import type { OpenChip } from './library.js';
+import { ChipLock } from './lock.js';
+import { OwnedChip } from './owned-chip.js';
+import { Connection, type Greeting, greetOwners } from './share/connection.js';
+import { listSockets, lockPath, newSocketPath } from './share/places.js';
+import type { Demand, Hello } from './share/protocol.js';
+import { ShareServer } from './share/server.js';
+
+/** A tick, the owner's pause between messages, and some slack. */
+const LAST_FRAMES_TIME = 400 * MILLISECOND;
+const NO_OWNER = 'no process samples it; waiting for one';
+
+export interface OwnershipListener {
+  /** Frames come from a new sampler from now on: our own, or that of the process that said `hello`. */
+  begin(hello: Hello | undefined): void;
+  frames(frames: Frames, tick: number): void;
+  /** The process that sampled for us has gone. */
+  ownerLeft(pid: number): void;
+}
+
+/** Gets one chip's frames: from our own sampler if we can take the lock, otherwise from whoever has it. */
+export class ChipOwnership {
+  readonly server: ShareServer | undefined;
+  /** Why no frames may be coming. */
+  silence = NO_OWNER;
+  private readonly lock: ChipLock | undefined;
+  private owned: OwnedChip | undefined;
+  private owner: Greeting | undefined;
+  /** Settles when `owner` has gone. */
+  private following: Promise<void> | undefined;
+  /** The sockets that have not answered yet. */
+  private readonly calls = new Set<string>();
+  private isStopping = false;
+  private afterFrames: (() => void) | undefined;
+  private lastEnd = 0;
+
+  constructor(
+    private readonly chip: Chip | OpenChip,
+    private readonly demand: Demand,
+    private readonly options: Options,
+    private readonly listener: OwnershipListener,
+  ) {
+    if ('library' in chip) {
+      this.server = new ShareServer(newSocketPath(chip, options), options.groupId);
+      try {
+        this.lock = new ChipLock(lockPath(chip, options));
+      } catch (error) {
+        this.server.close();
+        throw error;
+      }
+    }
+  }
+
+  get isOwner(): boolean {
+    return this.owned !== undefined;
+  }
+
+  /** If the lock is free, sampling has begun when this returns. */
+  start(): void {
+    void this.follow();
+  }
+
+  collect(): void {
+    this.owned?.collect();
+  }
+
+  async stop(): Promise<void> {
+    this.isStopping = true;
+    if (this.owner) await this.leaveOwner(this.owner);
+    // A stuck thread keeps the lock until the process ends. Otherwise it is free before the clients notice.
+    if ((await this.owned?.stop()) !== false) this.lock?.close();
+    this.server?.close();
+  }
+
+  /** It waits for no answer, since a process that is suspended gives none, and the owner would tire of waiting for us. */
+  private async follow(): Promise<void> {
+    for (let pause = 10; !this.isStopping && !this.takeOver();) {
+      try {
+        for (const path of listSockets(this.options, this.chip)) if (!this.calls.has(path)) void this.call(path);
+      } catch (error) {
+        this.silence = messageOf(error);
+      }
+      await sleep(pause, undefined, { ref: false });
+      pause = this.owner ? 10 : Math.min(pause * 2, 250);
+      while (this.owner) await this.following;
+    }
+  }
+
+  private takeOver(): boolean {
+    const { chip, server, options } = this;
+    if (!('library' in chip) || !server || !this.lock?.tryToTake()) return false;
+    this.silence = 'a read has not returned';
+    this.listener.begin(undefined);
+    this.owned = new OwnedChip(chip, this.demand, options.minInterval, server, (frames, tick) =>
+      this.listener.frames(frames, tick),
+    );
+    // Calling on the sockets clears away those of dead processes.
+    void (async () => greetOwners(listSockets(options, chip)))().catch(() => undefined);
+    return true;
+  }
+
+  private async call(path: string): Promise<void> {
+    this.calls.add(path);
+    const answer = await Connection.open(path);
+    this.calls.delete(path);
+    const isSearching = !this.isStopping && !this.owned && !this.owner;
+    if (answer instanceof Failure) {
+      if (isSearching) this.silence = answer.message;
+    } else if (answer && isSearching) {
+      this.following = this.attach(answer);
+    } else {
+      answer?.connection.close();
+    }
+  }
+
+  /** Follows an owner for as long as it lasts. */
+  private async attach(owner: Greeting): Promise<void> {
+    const { connection, hello } = (this.owner = owner);
+    this.silence = `process ${hello.pid}, which samples it, sends nothing`;
+    this.listener.begin(hello);
+    connection.subscribe(this.demand, (frames, tick) => {
+      while (frames.next()) this.lastEnd = frames.end;
+      this.listener.frames(frames, tick);
+      this.afterFrames?.();
+    });
+    const fault = await connection.ended;
+    this.owner = undefined;
+    this.silence = fault?.message ?? NO_OWNER;
+    if (!fault && !this.isStopping) this.listener.ownerLeft(hello.pid);
+  }
+
+  /** Waits for the frames up to this moment, which the owner has not sent yet. */
+  private async leaveOwner({ connection }: Greeting): Promise<void> {
+    const time = now();
+    const caughtUp = new Promise<void>((resolve) => {
+      this.afterFrames = () => {
+        if (this.lastEnd >= time) resolve();
+      };
+    });
+    await within(LAST_FRAMES_TIME, Promise.race([caughtUp, connection.ended]), undefined);
+    connection.close();
+  }
+}

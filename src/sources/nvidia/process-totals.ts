@@ -1,0 +1,100 @@
+import type { Field } from '../../model/field.js';
+import { defineSeries, type Labels, type Series } from '../../model/table.js';
+import { SECOND } from '../../support/time.js';
+import type { ProcessMeasure } from '../common/gpu/process-fields.js';
+
+/** Long enough for a scrape to see a finished process's last totals. */
+const AFTERLIFE = 15 * SECOND;
+
+/** One process at one moment. NaN where the driver does not say. */
+export type Usage = Record<'memory' | 'utilization' | 'memoryActivity' | 'cards' | 'cardMask', number>;
+
+type Sums = Record<'running' | 'time' | 'samples' | 'memoryTime', number>;
+
+interface Entry {
+  readonly series: readonly Series[];
+  readonly sums: Sums;
+  lastSeen: number;
+}
+
+const TITLES: Record<ProcessMeasure, string> = {
+  memory: 'Memory',
+  utilization: 'Utilization',
+  memoryActivity: 'Memory activity',
+  running: 'Running',
+  time: 'Time',
+  samples: 'Samples',
+  memoryTime: 'Memory over time',
+  cards: 'GPUs',
+  cardMask: 'GPU mask',
+};
+
+export interface TotalsPlan {
+  readonly fields: readonly (readonly [ProcessMeasure, Field])[];
+  /** Besides those that say who the process is. */
+  readonly labels: Labels;
+  /** Follows the process in a subject. */
+  readonly suffix: string;
+  readonly mostProcesses: number;
+  readonly labelsOf: (pids: readonly number[]) => Promise<Labels[]>;
+}
+
+/** The series of the processes of one scope, from their first reading until they expire. */
+export class ProcessTotals {
+  private readonly entries = new Map<number, Entry>();
+  private readonly afterlife: number;
+
+  constructor(private readonly plan: TotalsPlan) {
+    const hasSums = plan.fields.some(([measure, { kind }]) => kind === 'counter' || measure === 'running');
+    this.afterlife = hasSums ? AFTERLIFE : 0;
+  }
+
+  /** Takes the processes that are there now, which stand for the last `seconds`, and adds every series to `values`. */
+  async record(
+    usages: ReadonlyMap<number, Usage>,
+    time: number,
+    seconds: number,
+    values: Map<Series, number>,
+  ): Promise<void> {
+    await this.admit(usages, time);
+    for (const [pid, entry] of this.entries) {
+      const usage = usages.get(pid);
+      const { sums, series } = entry;
+      if (usage) {
+        const weight = sums.running ? seconds : 0;
+        sums.time += weight;
+        sums.memoryTime += usage.memory * weight || 0;
+        sums.samples++;
+        entry.lastSeen = time;
+      }
+      sums.running = usage ? 1 : 0;
+      this.plan.fields.forEach(([measure], index) => {
+        values.set(
+          series[index],
+          measure in sums ? sums[measure as keyof Sums] : (usage?.[measure as keyof Usage] ?? NaN),
+        );
+      });
+    }
+  }
+
+  private async admit(usages: ReadonlyMap<number, Usage>, time: number): Promise<void> {
+    const { entries, plan } = this;
+    // A pid that comes back after it had finished is another process.
+    const newcomers = [...usages.keys()].filter((pid) => !entries.get(pid)?.sums.running);
+    for (const pid of newcomers) entries.delete(pid);
+    for (const [pid, { lastSeen }] of entries) {
+      const isCrowded = entries.size + newcomers.length > plan.mostProcesses;
+      if (!usages.has(pid) && (isCrowded || time - lastSeen >= this.afterlife)) entries.delete(pid);
+    }
+
+    if (newcomers.length === 0) return;
+    newcomers.sort((a, b) => (usages.get(b)?.memory || 0) - (usages.get(a)?.memory || 0));
+    const pids = newcomers.slice(0, plan.mostProcesses - entries.size);
+    (await plan.labelsOf(pids)).forEach((who, index) => {
+      const labels = { ...plan.labels, ...who };
+      const subject = ['Process', who.pid, who.process, plan.suffix].filter(Boolean).join(' ');
+      const series = plan.fields.map(([measure, field]) => defineSeries(field, labels, subject, TITLES[measure]));
+      entries.set(pids[index], { series, sums: { running: 0, time: 0, samples: 0, memoryTime: 0 }, lastSeen: time });
+    });
+  }
+}

@@ -1,0 +1,17 @@
+/** Whether both hold the same objects in the same order. */
+export function sameItems<Item>(old: readonly Item[], items: Iterable<Item>): boolean {
+  let index = 0;
+  for (const item of items) if (item !== old[index++]) return false;
+  return index === old.length;
+}
+
+/** The value under a key, which `create` makes if there is none. */
+export function entryOf<Key, Value>(
+  map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  create: () => NoInfer<Value>,
+): Value {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = create()));
+  return value;
+}

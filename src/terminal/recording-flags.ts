@@ -1,0 +1,44 @@
+import { Args, Flags, type Interfaces } from '@oclif/core';
+import type { Excerpt } from '../recording/excerpt.js';
+import { warn } from '../support/text.js';
+
+export const recordingArgument = {
+  file: Args.string({ description: 'A recording', required: true, ignoreStdin: true }),
+};
+
+const helpGroup = 'SELECTION';
+const list = { helpGroup, multiple: true, multipleNonGreedy: true } as const;
+
+export function rangeFlags(dependsOn?: string[]): Record<'from' | 'to', Interfaces.OptionFlag<string | undefined>> {
+  const time = { helpGroup, helpValue: 'TIME', dependsOn };
+  const forms = 'seconds into the recording, a time with a unit such as 5m, or a date such as 2026-03-01T14:30Z';
+  return {
+    from: Flags.string({ ...time, summary: `Where to begin: ${forms}` }),
+    to: Flags.string({ ...time, summary: 'Where to end, in the same forms' }),
+  };
+}
+
+/** Pass what oclif makes of these to `parseSelection`. */
+export const selectionFlags = {
+  ...rangeFlags(),
+  source: Flags.string({ ...list, char: 's', helpValue: 'NAME', summary: 'Only these sources' }),
+  module: Flags.string({ ...list, char: 'm', helpValue: 'NAME', summary: 'Only the fields of these modules' }),
+  device: Flags.string({
+    ...list,
+    char: 'i',
+    helpValue: 'INDEX',
+    summary: 'Of the switches, only these, by index or PCI address',
+  }),
+  port: Flags.string({
+    ...list,
+    char: 'p',
+    helpValue: 'ID',
+    summary: 'Of the switch ports, only these, by id or as a range',
+  }),
+  interface: Flags.string({ ...list, helpValue: 'NAME', summary: 'Of the network interfaces, only these' }),
+};
+
+/** After reading: says so if the file did not end as it should. */
+export function tellNotice({ recording: { path, notice } }: Excerpt): void {
+  if (notice) warn(`${path}: ${notice}`);
+}

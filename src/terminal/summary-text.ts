@@ -1,0 +1,52 @@
+import { type Summary } from '../analysis/analysis.js';
+import { bytesOf, type Figures } from '../analysis/tally.js';
+import { counted, percent, withPrefix } from '../support/text.js';
+import { alignColumns } from './columns.js';
+
+/** With more subjects than this, the quietest are left out. */
+const MAX_ROWS = 40;
+const HEADER = ['', 'receive', 'peak', 'transmit', 'peak', 'peak use', 'new errors'];
+
+const rateCell = (rate: number | undefined): string => (rate === undefined ? '-' : withPrefix(rate, 'B/s'));
+
+/** A subject's row: its name, each direction's mean and peak, its peak use and its new errors. */
+export function cellsOf({ subject, receive, transmit, newErrors }: Figures): string[] {
+  const rates = [receive, transmit].flatMap((traffic) => [rateCell(traffic?.meanRate), rateCell(traffic?.peakRate)]);
+  const use = Math.max(receive?.peakUtilization ?? -1, transmit?.peakUtilization ?? -1);
+  return [`  ${subject}`, ...rates, use < 0 ? '-' : percent(use), String(newErrors ?? '-')];
+}
+
+/** For a port of a switch: the share of the run in which the switch's counters ran. */
+export const observedOf = ({ link, receive }: Figures): number | undefined =>
+  link?.kind === 'switch-port' ? receive?.observedRatio : undefined;
+
+/** What stands above the rows of one title. */
+export function headingOf(first: Figures): string {
+  const observed = observedOf(first);
+  return observed === undefined ? first.title : `${first.title}, observed ${percent(observed)} of the time`;
+}
+
+function losses({ reads, missedTicks, droppedFrames, droppedValues }: Summary): string {
+  return `${reads} reads; ${counted(missedTicks, 'tick')} missed, ${droppedFrames} frames and ${droppedValues} values dropped.`;
+}
+
+/** Mean and peak rates of each port and device, for a terminal. */
+export function formatSummary(summary: Summary): string {
+  const worthARow = summary.subjects.filter(
+    ({ link, receive, transmit, newErrors }) => receive ?? transmit ?? (newErrors || link?.kind === 'switch-port'),
+  );
+  const ranked = worthARow.toSorted((a, b) => (b.newErrors ?? 0) - (a.newErrors ?? 0) || bytesOf(b) - bytesOf(a));
+  const kept = new Set(ranked.slice(0, MAX_ROWS));
+  const shown = worthARow.filter((subject) => kept.has(subject));
+
+  const isSwitch = ({ link }: Figures): number => Number(link?.kind === 'switch-port');
+  const rows = shown
+    .sort((a, b) => isSwitch(b) - isSwitch(a) || a.title.localeCompare(b.title, 'en', { numeric: true }))
+    .flatMap((each, index) => [...(each.title === shown[index - 1]?.title ? [] : [[headingOf(each)]]), cellsOf(each)]);
+  const leftOut = worthARow.length - shown.length;
+  return [
+    ...(rows.length > 0 ? alignColumns([HEADER, ...rows]) : []),
+    ...(leftOut > 0 ? [`${leftOut} quieter ports and devices are not shown.`] : []),
+    losses(summary),
+  ].join('\n');
+}

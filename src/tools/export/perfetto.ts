@@ -1,0 +1,102 @@
+// Chrome's JSON trace format. Perfetto makes a counter track of each name and argument, within a process.
+
+import { type Gap, GapFinder } from '../../analysis/gaps.js';
+import { isDrawn, UNIT_SYMBOLS } from '../../model/field.js';
+import type { Samples } from '../../model/samples.js';
+import { type Table, titleOf } from '../../model/table.js';
+import type { Excerpt } from '../../recording/excerpt.js';
+import { MICROSECOND } from '../../support/time.js';
+import { CHUNK_LENGTH, perSeries } from './rows.js';
+
+const EVENTS_TITLE = 'Events';
+
+/** Each title is a process of the trace. */
+class Trace {
+  text = '{"traceEvents":[';
+  private separator = '\n';
+  private readonly processes = new Map<string, number>();
+  private gaps = 0;
+  private readonly countersOf = perSeries((table, { field, subject, title }) => {
+    if (!isDrawn(field)) return undefined;
+    const symbol = UNIT_SYMBOLS[field.unit];
+    const key = JSON.stringify(symbol ? `${title} (${symbol})` : title);
+    return {
+      opening: `{"ph":"C","pid":${this.processOf(titleOf(table))},"name":${JSON.stringify(subject)},"args":{${key}:`,
+      scale: field.unit === 'ratio' ? 100 : 1,
+      // A track holds a value until the next, so a mean over a window belongs at the window's start.
+      isMean: field.role === 'rate' || field.role === 'utilization',
+      last: NaN,
+    };
+  });
+
+  constructor(private readonly start: number) {}
+
+  addWindow(samples: Samples, window: number): void {
+    const [start, end] = [this.stamp(samples.start[window]), this.stamp(samples.end[window])];
+    this.countersOf(samples.table).forEach((counter, index) => {
+      const value = samples.value(window, index) ?? NaN;
+      if (!counter || value === counter.last) return;
+      counter.last = value;
+      if (!Number.isNaN(value))
+        this.add(`${counter.opening}${value * counter.scale}},"ts":${counter.isMean ? start : end}}`);
+    });
+  }
+
+  /** A counter track cannot be empty, so a slice beside it says where its value is not a measured one. */
+  addGap({ table, start, end }: Gap): void {
+    const slice = { cat: 'gap', name: 'Not measured', id: ++this.gaps, pid: this.processOf(titleOf(table)) };
+    this.add(JSON.stringify({ ...slice, ph: 'b', ts: this.stamp(start), args: aboutTable(table) }));
+    this.add(JSON.stringify({ ...slice, ph: 'e', ts: this.stamp(end) }));
+  }
+
+  addMark(time: number, name: string, cat: string): void {
+    this.add(JSON.stringify({ ph: 'i', s: 'p', pid: this.processOf(EVENTS_TITLE), ts: this.stamp(time), name, cat }));
+  }
+
+  /** Microseconds since the recording began. Perfetto drops what has a negative time. */
+  private stamp(time: number): number {
+    return Math.max(time - this.start, 0) / MICROSECOND;
+  }
+
+  private add(event: string): void {
+    this.text += this.separator + event;
+    this.separator = ',\n';
+  }
+
+  private processOf(name: string): number {
+    let pid = this.processes.get(name);
+    if (pid === undefined) {
+      this.processes.set(name, (pid = this.processes.size + 1));
+      this.add(JSON.stringify({ ph: 'M', pid, name: 'process_name', args: { name } }));
+    }
+    return pid;
+  }
+}
+
+const aboutTable = ({ source, device }: Table): object => ({ source, device });
+
+export default async function* perfetto(excerpt: Excerpt): AsyncGenerator<string> {
+  const { recording } = excerpt;
+  const trace = new Trace(recording.start);
+  const gaps = new GapFinder();
+  let simulated = false;
+  trace.addMark(excerpt.start, `Start: ${excerpt.dateOf(excerpt.start)}`, 'notice');
+  for await (const batch of excerpt) {
+    for (const { time, message, kind } of batch.events) trace.addMark(time, message, kind);
+    for (const gap of gaps.add(batch)) trace.addGap(gap);
+    for (const samples of batch.samples) {
+      simulated ||= samples.table.simulated;
+      for (let window = 0; window < samples.count; window++) {
+        trace.addWindow(samples, window);
+        if (trace.text.length < CHUNK_LENGTH) continue;
+        yield trace.text;
+        trace.text = '';
+      }
+    }
+  }
+  for (const gap of gaps.finish(excerpt.end)) trace.addGap(gap);
+  // Only changes are written, so the trace needs something at its end to reach that far.
+  trace.addMark(excerpt.end, recording.notice ?? 'End', 'notice');
+  const otherData = { began: excerpt.dateOf(recording.start), host: (await recording.machine)?.host, simulated };
+  yield `${trace.text}\n],"otherData":${JSON.stringify(otherData)}}\n`;
+}

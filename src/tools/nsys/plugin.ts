@@ -1,0 +1,100 @@
+// The process that nsys starts: `plugin.cjs NAME ARGUMENTS…`. It loads as little as it can before the first sample.
+// scripts/bundle-plugin.js makes one CommonJS file of it, so it cannot await at the top level.
+
+import { isAbsolute } from 'node:path';
+import type { Analysis } from '../../analysis/analysis.js';
+import { loadTimeline } from '../../native/timeline.js';
+import { LiveSession } from '../../session/session.js';
+import { type Options, resolveOptions } from '../../settings/options.js';
+import { parsePluginArguments, pluginHelp } from '../../settings/plugin-arguments.js';
+import { type Setting, type SettingName, SETTINGS, type TypedFlags } from '../../settings/table.js';
+import { Failure, messageOf, UsageError } from '../../support/errors.js';
+import { printable, warn } from '../../support/text.js';
+import { now } from '../../support/time.js';
+import { HANDOVER_FLAG, readHandover, writeHandover } from './handover.js';
+
+const MAX_MESSAGES = 200;
+
+const [plugin, ...args] = process.argv.slice(2);
+const handover = args[0] === HANDOVER_FLAG ? args[1] : undefined;
+const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+const messages: string[] = [];
+let analysis: Analysis | undefined;
+
+function log(message: string): void {
+  if (messages.length < MAX_MESSAGES) messages.push(message);
+  warn(message);
+}
+
+/** nsys hides a plugin's output, so what the user must see goes on the timeline as well. */
+function logAndMark(message: string): void {
+  log(message);
+  try {
+    loadTimeline().mark(now(), `lanescope: ${printable(message)}`);
+  } catch {
+    // Without the NVTX addon there are no marks, and that is what the message says.
+  }
+}
+
+function refuseRelativePaths(options: Options): void {
+  const { h3pLibrary, nvmlLibrary, sinks } = options;
+  const paths = Object.entries<Setting>(SETTINGS).flatMap(
+    ([name, { isPath }]) => (isPath ? options[name as SettingName] : []) as string,
+  );
+  const libraries = [h3pLibrary, nvmlLibrary].filter((name) => name?.includes('/'));
+  const sinkPaths = sinks.flatMap((sink) => /^\.[^=]*|(?<=^file=).*/i.exec(sink) ?? []);
+  const relative = [...paths, ...libraries, ...sinkPaths].find((path) => path && !isAbsolute(path));
+  if (relative) throw new UsageError(`nsys starts plugins in /, so "${relative}" must be an absolute path.`);
+}
+
+function readOptions(): Options {
+  const request = handover === undefined ? undefined : readHandover(handover, 'request');
+  if (request) {
+    process.chdir(request.cwd);
+    return resolveOptions(request.flags);
+  }
+  const flags = parsePluginArguments(args);
+  const isDropIn = plugin === 'h3_sw_counters';
+  const fixed: TypedFlags = isDropIn ? { source: flags.source ?? 'h3p' } : {};
+  const options = resolveOptions({ ...flags, ...fixed }, isDropIn ? { module: 'throughput' } : {});
+  refuseRelativePaths(options);
+  return options;
+}
+
+async function run(): Promise<void> {
+  const options = readOptions();
+  const session = await LiveSession.open(options);
+  try {
+    void stopRequested.then(() => session.close());
+    const [{ chooseSink, eventLog }, { SinkSet, liveOrigin }] = await Promise.all([
+      import('../../session/sinks/registry.js'),
+      import('../../session/sinks/sink-set.js'),
+    ]);
+    const choices = await Promise.all([`nvtx=${plugin}`, ...options.sinks].map(chooseSink));
+    choices.push({ ...eventLog, create: (context) => eventLog.create({ ...context, log }) });
+    if (handover !== undefined) {
+      const sink = (analysis = new (await import('../../analysis/analysis.js')).Analysis());
+      choices.push({ name: 'summary', target: undefined, create: () => sink });
+    }
+    const sinks = await SinkSet.open(choices, logAndMark, liveOrigin(options, log));
+    await sinks.consume(session);
+    process.exitCode = Number(sinks.failedToClose);
+  } finally {
+    await session.close();
+  }
+}
+
+async function main(): Promise<void> {
+  try {
+    if (args.includes('-h') || args.includes('--help')) console.log(pluginHelp());
+    else await run();
+  } catch (error) {
+    logAndMark(messageOf(error));
+    process.exitCode = error instanceof Failure ? error.exitStatus : 1;
+  }
+  if (handover !== undefined)
+    writeHandover(handover, 'result', { messages, summary: analysis?.summary(), hasFailed: Boolean(process.exitCode) });
+  process.exit();
+}
+
+void main();

@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FileSink } from '../../../exporters/file/sink.js';
+import { Analysis, type Summary } from '../../analysis/analysis.js';
+import type { LiveSession } from '../../session/session.js';
+import { chooseSink, eventLog, type SinkChoice } from '../../session/sinks/registry.js';
+import { sampleInto } from '../../session/sinks/sample-into.js';
+import type { Options } from '../../settings/options.js';
+import { MILLISECOND } from '../../support/time.js';
+import { runApplication } from '../../terminal/application.js';
+import { stopRequested } from '../../terminal/signals.js';
+import { Progress } from './progress.js';
+
+export interface RecordRun {
+  readonly options: Options;
+  readonly path: string;
+  readonly overwrite: boolean;
+  readonly duration: number | undefined;
+  /** Empty without one. */
+  readonly application: readonly string[];
+}
+
+export interface RecordOutcome {
+  /** The application's, or 0. */
+  readonly status: number;
+  readonly summary: Summary;
+  /** Its length and size, for people. */
+  readonly extent: string;
+  readonly hasLostData: boolean;
+}
+
+/** Gives the application's status. The recording can end first, but an application runs to its own end in any case. */
+async function runToEnd(
+  session: LiveSession,
+  { duration, application }: RecordRun,
+  signalled: Promise<unknown>,
+): Promise<number> {
+  // Slow sources get to join first, so that they too cover the whole run.
+  if (await Promise.race([session.ready.then(() => false), signalled.then(() => true)])) return 0;
+  const timeUp = duration === undefined ? [] : [sleep(duration / MILLISECOND, undefined, { ref: false })];
+  const ended = application.length > 0 ? runApplication(application) : undefined;
+  await Promise.race([ended ?? signalled, ...timeUp]);
+  void session.close();
+  return (await ended) ?? 0;
+}
+
+/** Samples into a file until the duration has passed, the application has ended or, without one, a signal comes. */
+export async function record(run: RecordRun): Promise<RecordOutcome> {
+  const { options, path, overwrite, application } = run;
+  const signalled = stopRequested();
+  const others = await Promise.all(options.sinks.map(chooseSink));
+  const summary = new Analysis();
+  let file: FileSink | undefined;
+  const progress = new Progress(
+    () => file?.size ?? 0,
+    process.stderr.isTTY && process.env.TERM !== 'dumb' && application.length === 0,
+  );
+  const own = (name: string, create: SinkChoice['create']): SinkChoice => ({ name, target: undefined, create });
+  // The file comes last, so that --force destroys nothing when a source or another sink cannot start.
+  const choices = [
+    ...others,
+    eventLog,
+    own('summary', () => summary),
+    own('progress', () => progress),
+    own(
+      'file',
+      async (context) =>
+        (file = await FileSink.open(path, { ...context, overwrite, machine: context.describeMachine?.() })),
+    ),
+  ];
+
+  const status = await sampleInto(choices, {
+    options,
+    log: progress.log,
+    until(session) {
+      progress.log(`Recording to ${path}.${application.length > 0 ? '' : ' Ctrl-C stops it.'}`);
+      return runToEnd(session, run, signalled);
+    },
+  });
+  return { status, summary: summary.summary(), extent: progress.describe(), hasLostData: file?.hasLostData === true };
+}
