@@ -4,6 +4,7 @@ export { openSession } from './session/open-session.js';
 
 export type { Batch, FabricEvent } from './model/batch.js';
 export type { Field } from './model/field.js';
+export type { Range } from './model/range.js';
 export type { Samples } from './model/samples.js';
 export type { Sink, SinkContext, SinkFactory } from './model/sink.js';
 export type { Link, Series, Table } from './model/table.js';

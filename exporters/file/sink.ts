@@ -14,6 +14,7 @@ import { MILLISECOND, within } from '../../src/support/time.js';
 const GROUP_SPAN = 350 * MILLISECOND;
 const MAX_WAIT = 500 * MILLISECOND;
 const MAX_WAITING_VALUES = 250_000;
+const VALUES_PER_RANGE = 5;
 
 export interface FileSinkOptions extends Pick<SinkContext, 'log' | 'countFailure'> {
   readonly overwrite?: boolean;
@@ -39,7 +40,7 @@ function inParts(batch: Batch): Batch[] {
   return parts.map((samples, index) => ({
     ...batch,
     samples,
-    ...(index < parts.length - 1 && { tables, events: [] }),
+    ...(index < parts.length - 1 && { tables, events: [], ranges: undefined, droppedRanges: undefined }),
   }));
 }
 
@@ -103,6 +104,7 @@ export class FileSink implements Sink {
   private async add(batch: Batch): Promise<void> {
     this.waiting.push(batch);
     for (const { offsets } of batch.samples) this.waitingValues += offsets.length;
+    this.waitingValues += (batch.ranges?.length ?? 0) * VALUES_PER_RANGE;
     if (batch.time - this.waiting[0].time >= GROUP_SPAN || this.waitingValues >= MAX_WAITING_VALUES) await this.flush();
     else this.timer ??= setTimeout(() => void this.flush(), MAX_WAIT / MILLISECOND);
   }

@@ -1,3 +1,4 @@
+import type { Range } from './range.js';
 import type { Samples } from './samples.js';
 import type { Labels, Table } from './table.js';
 
@@ -43,4 +44,8 @@ export interface Batch {
   readonly tables: readonly Table[];
   readonly samples: readonly Samples[];
   readonly events: readonly FabricEvent[];
+  /** Absent unless an application's ranges are captured. In no particular order. */
+  readonly ranges?: readonly Range[];
+  /** How many more there were since the previous batch, past the limits of capturing. */
+  readonly droppedRanges?: number;
 }

@@ -4,6 +4,7 @@ import type { Table } from '../model/table.js';
 import { check, Damage, NO_TABLE, type Row } from './format.js';
 import { type Machine, machineShape } from './machine.js';
 import { batchShape, readEvent, type StoredTable, TableReader } from './notes.js';
+import { readRanges } from './range-notes.js';
 import { MAX_TIME, objectOf, text } from './shapes.js';
 
 const TWO_32 = 2 ** 32;
@@ -18,6 +19,7 @@ interface OpenBatch {
   readonly note: ReturnType<typeof batchShape>;
   readonly events: FabricEvent[];
   readonly rows: Map<Described, Row[]>;
+  ranges?: ReturnType<typeof readRanges>;
 }
 
 function parseNote(note: string): unknown {
@@ -94,6 +96,9 @@ export class BatchDecoder {
       } else if (type === 'event') {
         check(open, 'an event comes before its batch');
         open.events.push(readEvent(note));
+      } else if (type === 'ranges') {
+        check(open, 'ranges come before their batch');
+        open.ranges = readRanges(note);
       } else if (type === 'machine') {
         this.onMachine(machineShape(note, 'machine'));
       }
@@ -119,7 +124,7 @@ export class BatchDecoder {
     if (!rows.get(described)?.push(row)) rows.set(described, [row]);
   }
 
-  private close({ note, events, rows }: OpenBatch): Batch {
+  private close({ note, events, rows, ranges }: OpenBatch): Batch {
     const wallClockOffset = (this.wallClockOffset = note.wall_clock_offset ?? this.wallClockOffset);
     check(wallClockOffset !== undefined, 'the first batch has no wall clock offset');
     check(note.time >= this.time, 'its batches are out of order');
@@ -130,6 +135,6 @@ export class BatchDecoder {
     }
     if (this.described.size > this.ids.length) this.described = new Map(this.ids.map((id) => [id, this.find(id)]));
     const samples = [...rows].map(([described, each]) => joinRows(described, each));
-    return { time: note.time, wallClockOffset, tables: this.tables, samples, events };
+    return { time: note.time, wallClockOffset, tables: this.tables, samples, events, ...ranges };
   }
 }

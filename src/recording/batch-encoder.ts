@@ -3,6 +3,7 @@ import type { Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
 import { NO_TABLE, type Row } from './format.js';
 import { eventNote, tableNote } from './notes.js';
+import { rangesNote } from './range-notes.js';
 
 const NOTHING = { edges: new Float64Array(0), values: new Float64Array(0), remainders: new Int16Array(0) };
 /** Up to here, a double is within 2^14 of the total that it stands for. */
@@ -50,7 +51,7 @@ export class BatchEncoder {
   private wallClockOffset = NaN;
 
   /** No rows, if the batch holds nothing new. */
-  encode({ time, wallClockOffset, tables, samples, events }: Batch): Row[] {
+  encode({ time, wallClockOffset, tables, samples, events, ...ranges }: Batch): Row[] {
     const descriptions: Row[] = [];
     const idOf = (table: Table): number => {
       let id = this.ids.get(table);
@@ -63,6 +64,7 @@ export class BatchEncoder {
     const ids = tables.map(idOf);
     const rows = [
       ...events.map((event) => noteRow(eventNote(event))),
+      ...[rangesNote(ranges) ?? []].flat().map(noteRow),
       ...samples.flatMap((each) => [...sampleRows(idOf(each.table), each)]),
     ];
     const isSameList = ids.join() === this.listed;

@@ -1,5 +1,6 @@
 import type { Batch } from '../model/batch.js';
 import { HEALTH_SOURCE } from '../model/health.js';
+import type { Range } from '../model/range.js';
 import { pick, type Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
 import { Failure, UsageError } from '../support/errors.js';
@@ -15,6 +16,14 @@ function cut(samples: Samples, { table, indexes }: Narrowed, from: number, to: n
   const first = samples.end.findIndex((time) => time > from);
   const last = samples.end.findLastIndex((time) => time <= to);
   return first < 0 || last < first ? undefined : pick(samples, table, indexes, first, last);
+}
+
+/** One that goes on past `to` is open there. */
+function cutRanges(ranges: readonly Range[], from: number, to: number): Range[] {
+  return ranges
+    .filter(({ start, end }) => end > from && start <= to)
+    .map((range) => (range.start < from ? { ...range, start: from } : range))
+    .map((range) => (range.end > to ? { ...range, end: to, isOpen: true } : range));
 }
 
 /**
@@ -85,12 +94,14 @@ export class Excerpt implements AsyncIterable<Batch> {
         return (narrowed && cut(each, narrowed, from, to)) ?? [];
       });
       const events = batch.events.filter((event) => event.time > from && event.time <= to && filter.wantsEvent(event));
+      const ranges = batch.ranges && cutRanges(batch.ranges, from, to);
+      const others = events.length + (ranges?.length ?? 0);
       hasSamples ||= samples.some(({ table }) => table.source !== HEALTH_SOURCE || filter.namesHealth);
       // Passing over what comes before the first wanted samples lets a replay of nothing fail at once.
-      if (!hasSamples && !filter.isEmpty && events.length === 0) continue;
-      if ((batch.time <= from || batch.time > to) && samples.length + events.length === 0) continue;
+      if (!hasSamples && !filter.isEmpty && others === 0) continue;
+      if ((batch.time <= from || batch.time > to) && samples.length + others === 0) continue;
       this.end = Math.max(this.end, Math.min(batch.time, to));
-      yield { ...batch, tables, samples, events };
+      yield { ...batch, tables, samples, events, ...(ranges && { ranges }) };
     }
     filter.checkNames();
     if (hasSamples || (filter.isEmpty && this.end > this.start)) return;

@@ -55,6 +55,11 @@ export function wants(options: Options, field: { readonly module?: Module; reado
   return (!field.module || options.modules.includes(field.module)) && (options.allFields || !field.hidden);
 }
 
+/** Whether `--exclude` names a device, given all that it goes by: its PCI address, and its names. */
+export function isExcluded({ excluded }: Pick<Options, 'excluded'>, ...names: (string | undefined)[]): boolean {
+  return excluded.some((pattern) => names.some((name) => name !== undefined && pattern.test(name)));
+}
+
 export function runDirOf({ runDir, simulate }: Options): string {
   if (runDir !== undefined) return resolve(runDir);
   return simulate && FIRST_USER_ID !== 0 ? join(tmpdir(), `lanescope-${FIRST_USER_ID}`) : '/run/lanescope';

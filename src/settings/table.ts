@@ -2,7 +2,15 @@
 
 import { groupIdOf } from '../support/accounts.js';
 import { MODULES } from '../support/modules.js';
-import { parseChoice, parseInterval, parseModules, parseSelector, parseSwitch, unlessAll } from './values.js';
+import {
+  parseChoice,
+  parseDevicePattern,
+  parseInterval,
+  parseModules,
+  parseSelector,
+  parseSwitch,
+  unlessAll,
+} from './values.js';
 
 export const SOURCE_NAMES = ['h3p', 'net', 'infiniband', 'block', 'nvidia', 'amd', 'pcie'] as const;
 export type SourceName = (typeof SOURCE_NAMES)[number];
@@ -71,6 +79,8 @@ export const SETTINGS = {
     unlessAll((item) => parseSelector('port', item)), { short: 'p' }),
   interfaces: list('interface', 'NAME', 'Network interfaces, or all. Default: the physical ones',
     (names) => names && (unlessAll(String)(names) ?? ('all' as const))),
+  excluded: list('exclude', 'DEVICE', 'Devices to leave alone: by name, PCI address, or a pattern with * and ?',
+    (items = []) => items.map(parseDevicePattern)),
   interval: text('interval', 'TIME', 'Time between samples: milliseconds, or with a unit, such as 100us or 2s',
     (time = '10') => parseInterval('interval', time), { short: 't' }),
   allFields: toggle('all-fields', 'Also sample the fields that are hidden by default, such as packet counts'),

@@ -52,13 +52,24 @@ export function unlessAll<Item>(
 /** Chooses switches or ports: by a number, by a range of numbers, or by a PCI address. */
 export type Selector = number | readonly [first: number, last: number] | string;
 
+/** A PCI address as sysfs spells it, from one that may be in capitals or lack its domain or function. */
+export function parsePciAddress(text: string): string | undefined {
+  const match = /^(?:([\da-f]{4,8}):)?([\da-f]{2}:[\da-f]{2})(\.[0-7])?$/.exec(text.trim().toLowerCase());
+  const [, domain = '0', place, part = '.0'] = (match ?? []) as (string | undefined)[];
+  return place && `${parseInt(domain, 16).toString(16).padStart(4, '0')}:${place}${part}`;
+}
+
+/** Matches a whole name or address, in any letter case. */
+export function parseDevicePattern(text: string): RegExp {
+  const escaped = (parsePciAddress(text) ?? text).replace(/[^\w*?]/g, '\\$&');
+  // A pattern for addresses may leave out the domain too.
+  const domain = /^[\da-f*?]{1,2}:[^:]*$/i.test(text) ? '(0000:)?' : '';
+  return new RegExp(`^${domain}${escaped.replace(/\*+/g, '.*').replaceAll('?', '.')}$`, 'i');
+}
+
 export function parseSelector(flag: 'device' | 'port', text: string): Selector {
-  const address = /^(?:([\da-f]{4,8}):)?([\da-f]{2}:[\da-f]{2})(\.[0-7])?$/i.exec(text) as
-    (string | undefined)[] | null;
-  if (address && flag === 'device') {
-    const [, domain = '0', place, part = '.0'] = address;
-    return `${parseInt(domain, 16).toString(16).padStart(4, '0')}:${String(place).toLowerCase()}${part}`;
-  }
+  const address = flag === 'device' && parsePciAddress(text);
+  if (address) return address;
   const range = /^(\d{1,9})(?:[-–]|\.\.)(\d{1,9})$/.exec(text)?.slice(1).map(Number);
   return range ? [Math.min(...range), Math.max(...range)] : parseWholeNumber(flag, text);
 }

@@ -26,7 +26,10 @@ export function parseSpeed(text: string): number {
 const isSinkHealth = ({ series }: Table): boolean => series.at(0)?.field.name === HEALTH_FIELDS.sinkFailures.name;
 
 /** The same batch on a monotonic clock that is `shift` ahead. Its wall-clock times stay. */
-function shifted({ time, wallClockOffset, tables, samples, events }: Batch, shift: number): Batch {
+function shifted(
+  { time, wallClockOffset, tables, samples, events, ranges, droppedRanges }: Batch,
+  shift: number,
+): Batch {
   const later = (times: Float64Array): Float64Array => times.map((each) => each + shift);
   return {
     time: time + shift,
@@ -39,6 +42,8 @@ function shifted({ time, wallClockOffset, tables, samples, events }: Batch, shif
           new PackedSamples(table, later(start), later(end), offsets, origins),
       ),
     events: events.map((event) => ({ ...event, time: event.time + shift })),
+    ranges: ranges?.map((range) => ({ ...range, start: range.start + shift, end: range.end + shift })),
+    droppedRanges,
   };
 }
 
