@@ -104,8 +104,14 @@ export const SETTINGS = {
   otlp: text('otlp', 'URL', 'An OTLP receiver to send to: http://, https://, grpc:// or grpcs://', asTyped, SERVE),
   tlsCert: text('tls-cert', 'PATH', 'Serve HTTPS with this PEM certificate', asTyped, SERVE),
   tlsKey: text('tls-key', 'PATH', "The certificate's PEM key", asTyped, SERVE),
+  tlsClientCa: text('tls-client-ca', 'PATH', 'Require a client certificate from an authority in this PEM file', asTyped, SERVE),
   basicAuthFile: text('basic-auth-file', 'PATH', 'Require a login. The file has a USER:PASSWORD on each line', asTyped, SERVE),
   bearerTokenFile: text('bearer-token-file', 'PATH', 'Require a token. The file has one on each line', asTyped, SERVE),
+  expect: text('expect', 'FILE', 'Check the node against this file from "doctor --save-expected"', asTyped, SERVE),
+  history: text('history', 'DIR', 'Keep every sample in this folder, removing the oldest', asTyped, SERVE),
+  historySize: text('history-size', 'SIZE', 'The most that the history may take, from 1MB. Default: 1GB', asTyped, SERVE),
+  stateDir: text('state-dir', 'DIR', 'Where to keep what must outlast a restart, such as XIDs', asTyped, SERVE),
+  podLogs: text('pod-logs', 'DIR', "The kubelet's log folders, which name pods. Default: /var/log/pods", asTyped, SERVE),
   user: text('user', 'NAME', 'Become this user, with no capabilities, once the devices are open', asTyped, SERVE),
 };
 
