@@ -67,6 +67,7 @@ spec:
               memory: 512Mi
           securityContext:
             # The switch library maps its registers through /sys, which only a privileged container can write to.
+            # That also grants SYS_NICE, which the threads that sample switches need for their real-time priority.
             privileged: true
             readOnlyRootFilesystem: true
           volumeMounts:

@@ -72,6 +72,14 @@ describe('deploy: the systemd unit', () => {
     assert.equal(status, 0);
   });
 
+  it('lets the sampler take the lowest real-time priority', () => {
+    const text = readFileSync(unit, 'utf8');
+    assert.match(text, /^LimitRTPRIO=1$/m);
+    assert.doesNotMatch(text, /^RestrictRealtime=/m);
+    const allowed = text.match(/^SystemCallFilter=(.*)$/m)[1].split(' ');
+    for (const call of ['sched_setscheduler', 'setrlimit']) assert.ok(allowed.includes(call), call);
+  });
+
   it('has an exposure of at most 4 in 10, as systemd rates it', () => {
     const { status, stdout } = analyze('security', '--offline=true', '--threshold=40');
     assert.equal(status, 0, stdout);
@@ -93,6 +101,11 @@ describe('deploy: containers', () => {
       container.volumeMounts.map((each) => each.name),
       pod.volumes.map((each) => each.name),
     );
+  });
+
+  it('has a DaemonSet whose sampler may take a real-time priority', () => {
+    const { privileged, capabilities } = container.securityContext;
+    assert.ok(privileged || capabilities?.add?.includes('SYS_NICE'));
   });
 
   it("answers the DaemonSet's probe when it is run with the DaemonSet's arguments", async () => {
