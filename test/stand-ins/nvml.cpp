@@ -92,6 +92,14 @@ uint64_t bytesAt(int64_t rate) {
   return static_cast<uint64_t>(static_cast<__int128>(rate) * std::chrono::nanoseconds(time).count() / 1'000'000'000);
 }
 
+// Negative for an error, as a knob is.
+[[maybe_unused]] int64_t nvlinkState(nvmlDevice_st& gpu, unsigned link) {
+  if (gpu[nvlinks] <= 0) return -NVML_ERROR_NOT_SUPPORTED;
+  if (link >= gpu[nvlinks]) return -NVML_ERROR_INVALID_ARGUMENT;
+  if (gpu[mig] == 1 || (gpu[nvlinksDown] >> link & 1) != 0) return NVML_NVLINK_STATE_INACTIVE;
+  return (gpu[nvlinksAsleep] >> link & 1) != 0 ? NVML_NVLINK_STATE_SLEEP : NVML_NVLINK_STATE_ACTIVE;
+}
+
 template <typename Entry>
 nvmlReturn_t listProcesses(nvmlDevice_t device, bool isGraphics, unsigned* count, Entry* entries, size_t padding = 0) {
   nvmlDevice_st& gpu = *device;
@@ -254,7 +262,8 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
       set(gpu[pcieBits], (bytesAt(gpu[rate]) + gpu[copied]) & mask);
     };
     const auto setNvlink = [&](Knob rate) {
-      set(gpu[rate], bytesAt(gpu[rate]) / 1024 / (field->scopeId == UINT_MAX ? 1 : 18));
+      const int64_t knob = gpu[nvlinks] > 0 ? gpu[rate].load() : -NVML_ERROR_NOT_SUPPORTED;
+      set(knob, bytesAt(gpu[rate]) / 1024 / (field->scopeId == UINT_MAX ? 1 : 18));
     };
     switch (field->fieldId) {
         // clang-format off
@@ -266,7 +275,13 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
       case NVML_FI_DEV_PCIE_REPLAY_COUNTER: setKnob(replays, false); break;
       case NVML_FI_DEV_ECC_SBE_VOL_TOTAL: setKnob(eccCorrected); break;
       case NVML_FI_DEV_REMAPPED_FAILURE: setKnob(remapFailed, false); break;
+      case NVML_FI_DEV_REMAPPED_PENDING: setKnob(remapPending, false); break;
+      case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION: setKnob(recoveryAction, false); break;
+      case NVML_FI_DEV_NVLINK_LINK_COUNT: setKnob(nvlinks, false); break;
       // clang-format on
+      case NVML_FI_DEV_NVLINK_GET_STATE:
+        set(nvlinkState(gpu, field->scopeId), nvlinkState(gpu, field->scopeId), false);
+        break;
       case NVML_FI_DEV_ECC_DBE_VOL_TOTAL:
         setKnob(eccUncorrected);
         field->valueType = NVML_VALUE_TYPE_DOUBLE;

@@ -45,6 +45,9 @@ const KNOBS = {
   ...{ copiedIn: 0, copiedOut: 0, copyPercent: 110 },
   // Any other field value is its id times `otherFields`.
   ...{ replays: 7, eccCorrected: 11, eccUncorrected: 1, remapFailed: 0, otherFields: 1 },
+  ...{ remapPending: 0, recoveryAction: 0 },
+  // How many NVLinks there are, and a bit for each that is down or asleep. Under MIG all read as down.
+  ...{ nvlinks: 18, nvlinksDown: 0, nvlinksAsleep: 0 },
   // Pids run from `firstPid`, which moves on by `churn` with each listing. The first `busyProcesses` are busy.
   // A list that does not fit its buffer gains `growth` processes before the next call.
   ...{ processes: 0, firstPid: 0, churn: 0, growth: 0, graphicsProcesses: 0, graphicsOffset: 0 },

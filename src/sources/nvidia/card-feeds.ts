@@ -69,7 +69,8 @@ function pollOf(gpu: Gpu, quantities: Quantity[], info: Series[], { options, out
   let lastTime = NaN;
 
   const valueOf = (reading: number, index: number, seconds: number): number | undefined => {
-    const { series, scale = 1 } = quantities[index];
+    const { series, scale = 1, codes } = quantities[index];
+    if (codes) return codes[reading];
     const most = SUMMED.get(series.field)?.range?.[1];
     if (most !== undefined) {
       if (reading * scale <= most) sums[index] += series.field === GPU_FIELDS.samples ? 1 : reading * scale * seconds;

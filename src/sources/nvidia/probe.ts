@@ -8,12 +8,14 @@ import { type Card, cardSeries, tableOf } from '../common/gpu/card.js';
 import { GPU_FIELDS, PCIE_TRAFFIC } from '../common/gpu/fields.js';
 import { PROCESS_FIELDS } from '../common/gpu/process-fields.js';
 import { type Answer, ask } from './answers.js';
-import { quantitiesOf, type Quantity } from './quantities.js';
+import { byId, quantitiesOf, type Quantity } from './quantities.js';
 import { isRefusal, reasonOf, STATUS } from './status.js';
 
 const UNDER_MIG = 'MIG is on, and the driver then does not measure it';
 const STUCK_AT_ZERO = "the driver's PCIe byte counters stay at 0 on this GPU. Try --module all,pcie-estimate";
 const NO_INSTANCES = 'it needs a Hopper GPU or later, and access to its instances';
+/** Twice what any GPU has today. */
+const MAX_NVLINKS = 72;
 const PCIE_BYTES = [PCIE_TRAFFIC.receive.bytes, PCIE_TRAFFIC.transmit.bytes];
 
 export interface Gpu extends Card {
@@ -89,14 +91,16 @@ async function missingLists(handle: Handle<'gpu'>, isMig: boolean, options: Opti
 }
 
 export async function probe(card: Card, handle: Handle<'gpu'>, options: Options): Promise<Gpu> {
-  const [mig, generation] = await ask(handle, [['migMode'], ['maxGeneration']]);
+  const [mig, generation, links] = await ask(handle, [['migMode'], ['maxGeneration'], byId('nvlinkCount')]);
   const isMig = mig.value === 1;
+  const nvlinks = !isMig && links.value <= MAX_NVLINKS ? links.value : 0;
   const trials = await tryAll(
     handle,
-    quantitiesOf(card).filter(({ series }) => wants(options, series.field)),
+    quantitiesOf(card, nvlinks).filter(({ series }) => wants(options, series.field)),
   );
   const pcieValues = trials.filter(isPcieBytes).map(({ value }) => value);
   const missing = await missingLists(handle, isMig, options);
+  missing.set(GPU_FIELDS.nvlinkUp, isMig ? 'MIG is on, which turns NVLink off' : 'it has no NVLink');
 
   const quantities = trials.flatMap((trial) => {
     const quantity = isPcieBytes(trial) ? asNarrowCounter(card, trial, generation.value) : trial;

@@ -17,6 +17,8 @@ export interface Quantity extends Omit<SlotPlan, 'slot'> {
   readonly query: NvmlQuery;
   /** For drivers that refuse `query`. */
   readonly fallback?: NvmlQuery;
+  /** For a slow gauge whose readings are codes: the value of each. */
+  readonly codes?: readonly number[];
 }
 
 /** Ids for nvmlDeviceGetFieldValues. None is from 251 up, where drivers disagree on the numbers. */
@@ -24,13 +26,16 @@ export const FIELD_IDS = {
   eccCorrected: 3,
   eccUncorrected: 4,
   memoryTemperature: 82,
+  nvlinkCount: 91,
   replay: 94,
   replay_rollover: 95,
   nvlinkTransmit: 138,
   nvlinkReceive: 139,
   remappedCorrected: 142,
   remappedUncorrected: 143,
+  remapPending: 144,
   remapFailed: 145,
+  nvlinkState: 165,
   recoveries: 169,
   nak_received: 174,
   receiver: 175,
@@ -44,6 +49,7 @@ export const FIELD_IDS = {
   lane: 183,
   pcieTransmit: 197,
   pcieReceive: 198,
+  recoveryAction: 230,
 } as const;
 
 /** In the order of NVML's numbers, and of its bits. */
@@ -54,8 +60,10 @@ const THROTTLE_REASONS = [
   'software_thermal', 'hardware_thermal', 'power_brake', 'display_clocks',
 ];
 const ALL_LINKS = 0xffffffff;
+/** Inactive, active, and asleep to save power. */
+const NVLINK_STATES = [0, 1, 1];
 
-const byId = (name: keyof typeof FIELD_IDS, scope = 0): NvmlQuery => ['field', FIELD_IDS[name], scope];
+export const byId = (name: keyof typeof FIELD_IDS, scope = 0): NvmlQuery => ['field', FIELD_IDS[name], scope];
 
 function trafficOf(card: Card): Quantity[] {
   const device = card.address;
@@ -75,7 +83,7 @@ function trafficOf(card: Card): Quantity[] {
   });
 }
 
-export function quantitiesOf(card: Card): Quantity[] {
+export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
   const at =
     (pace: Pace, subject: string) =>
     (field: Field, title: string, query: NvmlQuery, scale = 1, labels: Labels = {}): Quantity => ({
@@ -124,6 +132,12 @@ export function quantitiesOf(card: Card): Quantity[] {
     memory(FIELDS.remappedRows, 'Remapped, corrected', byId('remappedCorrected'), 1, { severity: 'corrected' }),
     memory(FIELDS.remappedRows, 'Remapped, uncorrected', byId('remappedUncorrected'), 1, { severity: 'uncorrected' }),
     memory(FIELDS.remapFailed, 'Remap failed', byId('remapFailed')),
+    memory(FIELDS.remapPending, 'Remap pending', byId('remapPending')),
+    board(FIELDS.recoveryAction, 'Recovery action', byId('recoveryAction')),
+    ...Array.from({ length: nvlinks }, (_, link) => ({
+      ...at('slow', 'NVLink')(FIELDS.nvlinkUp, `Link ${link} up`, byId('nvlinkState', link), 1, { link: `${link}` }),
+      codes: NVLINK_STATES,
+    })),
 
     // The readings that running sums add up.
     at('slow', 'Sums')(FIELDS.busyTime, 'Busy time', ['utilization', 0, 0], 0.01),

@@ -22,6 +22,8 @@ const FIELD_NAMES = {
   ...{ non_fatal: 'PCIE_COUNT_NON_FATAL_ERROR', fatal: 'PCIE_COUNT_FATAL_ERROR', lane: 'PCIE_COUNT_LANE_ERROR' },
   ...{ unsupported_request: 'PCIE_COUNT_UNSUPPORTED_REQ' },
   ...{ pcieTransmit: 'PCIE_COUNT_TX_BYTES', pcieReceive: 'PCIE_COUNT_RX_BYTES' },
+  ...{ remapPending: 'REMAPPED_PENDING', recoveryAction: 'GET_GPU_RECOVERY_ACTION' },
+  ...{ nvlinkCount: 'NVLINK_LINK_COUNT', nvlinkState: 'NVLINK_GET_STATE' },
 };
 const STATUS_NAMES = {
   ...{ success: 'SUCCESS', uninitialized: 'ERROR_UNINITIALIZED', invalidArgument: 'ERROR_INVALID_ARGUMENT' },
@@ -64,6 +66,10 @@ describe("nvidia: our declarations against NVIDIA's nvml.h", () => {
     const equalities = [
       ...Object.entries(FIELD_IDS).map(([key, id]) => `NVML_FI_DEV_${FIELD_NAMES[key]} == ${id}`),
       ...Object.entries(STATUS).map(([key, code]) => `NVML_${STATUS_NAMES[key]} == ${code}`),
+      ...['INACTIVE', 'ACTIVE', 'SLEEP'].map((name, code) => `NVML_NVLINK_STATE_${name} == ${code}`),
+      ...['NONE', 'GPU_RESET', 'NODE_REBOOT', 'DRAIN_P2P', 'DRAIN_AND_RESET'].map(
+        (name, code) => `NVML_GPU_RECOVERY_ACTION_${name} == ${code}`,
+      ),
       ...THROTTLE_BITS.map((name, bit) => `nvmlClocks${name} == ${1 << bit}`),
     ];
     const text = ['#include <nvml.h>', ...equalities.map((each) => `static_assert(${each});`)].join('\n');

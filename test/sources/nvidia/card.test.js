@@ -54,6 +54,27 @@ describe('nvidia: a card, against a stand-in NVML', () => {
     assert.equal(nvml.get(0, 'mainThreadCalls'), 0);
   });
 
+  it('says which GPU needs a reset or has a row waiting, and tells an NVLink that is down from none', async () => {
+    const nvml = new StandInNvml({ gpus: 4 });
+    const [healthy, broken, bare, partitioned] = [0, 1, 2, 3].map(StandInNvml.address);
+    nvml.set(1, { recoveryAction: 4, remapPending: 1, nvlinks: 4, nvlinksDown: 0b0100, nvlinksAsleep: 0b0010 });
+    nvml.set(2, { nvlinks: 0 });
+    nvml.set(3, { mig: 1 });
+    const rows = [
+      ...[healthy, bare, partitioned].map((device) => ['gpu_recovery_action', { device }, 0]),
+      ['gpu_row_remap_pending', { device: healthy }, 0],
+      ['gpu_recovery_action', { device: broken }, 4],
+      ['gpu_row_remap_pending', { device: broken }, 1],
+    ];
+    const collected = await sampleNvidia(nvml, hasAll(rows), { module: 'error' });
+    assertValues(collected, rows);
+    const statesOf = (device) =>
+      current(collected, 'gpu_nvlink_up')
+        .filter(({ labels }) => labels.device === device)
+        .map(({ labels }) => collected.last('gpu_nvlink_up', labels));
+    assert.deepEqual([healthy, broken, bare, partitioned].map(statesOf), [Array(18).fill(1), [1, 1, 0, 1], [], []]);
+  });
+
   it('marks every table as simulated, keeps keys unique, and places the card in the PCIe tree', async () => {
     const address = '10001:80:00.0';
     const { sysfs } = amdCard({}, { address });

@@ -274,6 +274,27 @@ export const GPU_FIELDS = {
     range: [0, 1],
     dcgm: ['DEV_ROW_REMAP_FAILURE'],
   }),
+  remapPending: gpuField(
+    'gpu_row_remap_pending',
+    'count',
+    'error',
+    '1 while a faulty memory row waits to be replaced, which takes a reset of the GPU.',
+    { range: [0, 1], dcgm: ['DEV_ROW_REMAP_PENDING'] },
+  ),
+  recoveryAction: gpuField(
+    'gpu_recovery_action',
+    'count',
+    'error',
+    'What the driver asks for: 0 nothing, 1 a reset of the GPU, 2 a reboot, 3 an end to peer-to-peer traffic, 4 a drain and then a reset.',
+    { range: [0, 255] },
+  ),
+  nvlinkUp: gpuField(
+    'gpu_nvlink_up',
+    'count',
+    'error',
+    '1 while an NVLink is active or asleep, 0 while it is down. On a PCIe card without a bridge, all are down.',
+    { by: ['link'], range: [0, 1], timeline: 'none' },
+  ),
   xids: gpuField(
     'gpu_xid_errors_total',
     'count',
