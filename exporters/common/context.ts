@@ -1,9 +1,14 @@
 import type { SinkContext } from '../../src/model/sink.js';
 import type { Machine } from '../../src/recording/machine.js';
 import type { Options } from '../../src/settings/options.js';
+import type { Severity } from '../../src/support/journal.js';
 
 /** What a built-in sink is told beyond the public contract. */
 export interface BuiltInContext extends SinkContext {
+  /** Without a severity, the line is a warning. */
+  readonly log: (message: string, severity?: Severity) => void;
+  /** Set by `serve`: the one process of its machine that outlasts runs, and is restarted in its own place. */
+  readonly isDaemon?: boolean;
   /** Those of the live session that feeds it, if one does. */
   readonly options?: Options;
   /** Where the batches come from. It never rejects. */
