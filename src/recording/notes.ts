@@ -68,7 +68,7 @@ const tableShape = objectOf({
   title: text,
   simulated: flag,
   interval: time,
-  chip: optional(objectOf({ index: number, model: text })),
+  chip: optional(objectOf({ index: number, model: text, livePorts: optional(number) })),
   fields: listOf(fieldShape),
   links: optional(listOf(linkShape)),
   series: listOf(seriesShape),
