@@ -1,3 +1,4 @@
+import { MIX_ROLES } from '../model/field.js';
 import type { Samples } from '../model/samples.js';
 import type { Direction, Link, Series, Table } from '../model/table.js';
 import { capacityOf } from '../pci/link.js';
@@ -8,6 +9,8 @@ export interface Subject extends Pick<Table, 'source' | 'device' | 'title' | 'si
   readonly id: number;
   readonly subject: string;
   link?: Link;
+  /** Whether an error counter of it has had a value. */
+  hasErrors?: boolean;
   readonly flows: Partial<Record<Direction, Flow>>;
 }
 
@@ -17,8 +20,8 @@ export interface Flow {
   readonly subject: Subject;
   /** The speed and width of its link, as another source last gave them. */
   readonly mode: { speed?: number; width?: number };
-  /** Its total, at the end of the latest window. */
-  total: number;
+  /** Nanoseconds that its windows are meant to last. */
+  interval: number;
   lastEnd: number;
 }
 
@@ -28,6 +31,10 @@ export interface Columns {
   bytes: number;
   rate: number;
   utilization: number;
+  /** In the order of MIX_ROLES. Empty without them. */
+  readonly mix: number[];
+  /** The total at the end of the latest window. */
+  total: number;
 }
 
 interface Layout {
@@ -40,7 +47,7 @@ interface Layout {
 /** Samples, with what they say about links. */
 export interface LinkWindows extends Pick<Layout, 'columns' | 'observed'> {
   readonly samples: Samples;
-  /** By window: errors that were new. A counter's first value adds 0, which tells that it was measured. */
+  /** By window: errors that were new. */
   readonly newErrors: ReadonlyMap<number, readonly (readonly [Subject, number])[]>;
   /** By window: bytes that were counted, although the window has no rate. */
   readonly unratedBytes: ReadonlyMap<number, readonly (readonly [Flow, number])[]>;
@@ -78,17 +85,19 @@ export class LinkFinder {
       for (let window = 0; window < count; window++) {
         const total = offsets[window * width + index] + origins[index];
         if (Number.isNaN(total) || total === last.total) continue;
-        entryOf(newErrors, window, () => []).push([subject, total > last.total ? total - last.total : 0]);
+        if (total > last.total) entryOf(newErrors, window, () => []).push([subject, total - last.total]);
+        subject.hasErrors = true;
         last.total = total;
       }
     }
-    for (const { flow, bytes, rate } of columns) {
+    for (const each of columns) {
+      const { flow, bytes, rate } = each;
       for (let window = 0, row = 0; bytes >= 0 && window < count; window++, row += width) {
         const total = offsets[row + bytes] + origins[bytes];
-        if (!(offsets[row + rate] >= 0) && total > flow.total && start[window] === flow.lastEnd) {
-          entryOf(unratedBytes, window, () => []).push([flow, total - flow.total]);
+        if (!(offsets[row + rate] >= 0) && total > each.total && start[window] === flow.lastEnd) {
+          entryOf(unratedBytes, window, () => []).push([flow, total - each.total]);
         }
-        flow.total = total;
+        each.total = total;
         flow.lastEnd = end[window];
       }
       flow.lastEnd = end[count - 1];
@@ -113,11 +122,27 @@ export class LinkFinder {
           errors.push({ index, subject: this.subjectOf(table, series), last });
         } else if ((role === 'speed' || role === 'width') && link) {
           modes.push({ index, part: role, mode: entryOf(this.modes, keyOf(link), () => ({})) });
-        } else if ((role === 'bytes' || role === 'rate' || role === 'utilization') && direction) {
+        } else if (role && role !== 'observed' && direction) {
           const subject = this.subjectOf(table, series);
           const mode = link ? entryOf(this.modes, keyOf(link), () => ({})) : {};
-          const flow = (subject.flows[direction] ??= { id: this.flowCount++, subject, mode, total: NaN, lastEnd: NaN });
-          entryOf(columns, flow, () => ({ flow, bytes: -1, rate: -1, utilization: -1 }))[role] = index;
+          const flow = (subject.flows[direction] ??= {
+            id: this.flowCount++,
+            subject,
+            mode,
+            interval: 0,
+            lastEnd: NaN,
+          });
+          flow.interval = table.interval;
+          const own = entryOf(columns, flow, () => ({
+            flow,
+            bytes: -1,
+            rate: -1,
+            utilization: -1,
+            mix: [],
+            total: NaN,
+          }));
+          if (role === 'bytes' || role === 'rate' || role === 'utilization') own[role] = index;
+          else own.mix[MIX_ROLES.findIndex((each) => each === role)] = index;
         }
       });
       const observed = table.series.findIndex(({ field }) => field.role === 'observed');

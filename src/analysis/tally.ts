@@ -24,16 +24,21 @@ export interface Traffic {
   readonly peakUtilization?: number;
   readonly saturatedSeconds?: number;
   readonly saturatedAt?: number;
+  /** What it was made of, where that was sampled. */
+  readonly writeBytes?: number;
+  readonly readRequests?: number;
+  readonly readDataBytes?: number;
+  readonly meanPacketBytes?: number;
 }
 
 /** A port or device over a stretch of time, as plain data. What was not measured is left out. */
-export interface Figures extends Omit<Subject, 'id' | 'flows'>, Partial<Record<Direction, Traffic>> {
+export interface Figures extends Omit<Subject, 'id' | 'flows' | 'hasErrors'>, Partial<Record<Direction, Traffic>> {
   readonly newErrors?: number;
 }
 
 // A flow's cells.
-const [BYTES, UNRATED, TIME, OBSERVED, PEAK, PEAK_AT, USE, USE_TIME, PEAK_USE, FULL_TIME, FULL_AT, CELLS] =
-  Array(12).keys();
+const [BYTES, UNRATED, TIME, OBSERVED, PEAK, PEAK_AT, USE, USE_TIME, PEAK_USE, FULL_TIME, FULL_AT] = Array(11).keys();
+const [WRITES, READ_REQUESTS, READ_DATA, PACKETS, PACKET_BYTES, CELLS] = [11, 12, 13, 14, 15, 16];
 
 export const bytesOf = ({ receive, transmit }: Figures): number => (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
 
@@ -80,6 +85,13 @@ export class Tally {
       cells[at + BYTES] += within * seconds;
       cells[at + TIME] += seconds;
       cells[at + OBSERVED] += observedSeconds;
+      const packetSize = each.mix.length > 0 ? offsets[row + each.mix[3]] : 0;
+      if (packetSize > 0 && rate > 0) {
+        const weight = (seconds * within) / rate;
+        for (let part = 0; part < 3; part++) cells[at + WRITES + part] += offsets[row + each.mix[part]] * weight;
+        cells[at + PACKETS] += (within * seconds) / packetSize;
+        cells[at + PACKET_BYTES] += within * seconds;
+      }
       // A window that lies mostly outside the stretch says little of its peak.
       if (share >= 0.5 && rate > cells[at + PEAK]) [cells[at + PEAK], cells[at + PEAK_AT]] = [rate, end];
       if (!(use >= 0)) continue;
@@ -96,7 +108,7 @@ export class Tally {
   /** `seconds` is the length of the stretch. */
   figuresOf(of: Subject, seconds: number): Figures {
     const { source, device, title, subject, simulated, link, flows } = of;
-    const errors = this.errors.get(of);
+    const newErrors = of.hasErrors ? Math.round(this.errors.get(of) ?? 0) : undefined;
     const [receive, transmit] = [flows.receive, flows.transmit].map((flow) => flow && this.trafficOf(flow, seconds));
     return {
       source,
@@ -107,7 +119,7 @@ export class Tally {
       link,
       receive,
       transmit,
-      newErrors: errors && Math.round(errors),
+      newErrors,
     };
   }
 
@@ -129,6 +141,12 @@ export class Tally {
         peakUtilization: Math.min(Math.max(cells[PEAK_USE], utilization), 1),
         saturatedSeconds: cells[FULL_TIME],
         saturatedAt: cells[FULL_AT] || undefined,
+      }),
+      ...(cells[PACKETS] > 0 && {
+        writeBytes: Math.round(cells[WRITES]),
+        readRequests: Math.round(cells[READ_REQUESTS]),
+        readDataBytes: Math.round(cells[READ_DATA]),
+        meanPacketBytes: cells[PACKET_BYTES] / cells[PACKETS],
       }),
     };
   }

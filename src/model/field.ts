@@ -19,7 +19,10 @@ export const UNIT_SYMBOLS = {
 /** Always a base unit. `count` is a plain number, and `ratio` runs from 0 to 1. */
 export type Unit = keyof typeof UNIT_SYMBOLS;
 
-export const ROLES = ['bytes', 'rate', 'utilization', 'errors', 'observed', 'speed', 'width'] as const;
+/** What a link's traffic is made of: three rates, and the mean size of a packet. */
+export const MIX_ROLES = ['writes', 'read-requests', 'read-data', 'packet-size'] as const;
+
+export const ROLES = ['bytes', 'rate', 'utilization', 'errors', 'observed', 'speed', 'width', ...MIX_ROLES] as const;
 
 /** One kind of measurement, declared once. Sinks, the `fields` command and the metric reference derive from it. */
 export interface Field {

@@ -44,8 +44,8 @@ export interface Table {
   readonly title: string;
   /** True if the values come from a simulator. A sink must say so. */
   readonly simulated: boolean;
-  /** Set in the tables of a switch. `index` is what `--device` takes. */
-  readonly chip?: { readonly index: number; readonly model: string };
+  /** Set in the tables of a switch. `index` is what `--device` takes, and `livePorts` counts those that lead somewhere. */
+  readonly chip?: { readonly index: number; readonly model: string; readonly livePorts?: number };
   /** Nanoseconds that its windows are meant to last. */
   readonly interval: number;
   readonly series: readonly Series[];

@@ -27,5 +27,6 @@ export function chipTitle({ simulated, index, model, address }: Chip): string {
 /** What all tables of a chip share. */
 export function tableOf(chip: Chip): Pick<Table, 'device' | 'title' | 'simulated' | 'chip'> {
   const { address, simulated, index, model } = chip;
-  return { device: address, title: chipTitle(chip), simulated, chip: { index, model } };
+  const livePorts = chip.ports.filter(({ upstream, attached }) => upstream || attached).length;
+  return { device: address, title: chipTitle(chip), simulated, chip: { index, model, livePorts } };
 }

@@ -1,6 +1,6 @@
 import { Analysis } from '../../analysis/analysis.js';
 import type { Subject } from '../../analysis/link-windows.js';
-import { Tally } from '../../analysis/tally.js';
+import { type Figures, Tally } from '../../analysis/tally.js';
 import type { Batch } from '../../model/batch.js';
 import { type Direction, DIRECTIONS } from '../../model/table.js';
 import { SECOND } from '../../support/time.js';
@@ -18,7 +18,7 @@ export interface Flow {
 }
 
 /** One port or device. */
-export interface Reading extends Record<Direction, Flow>, Omit<Subject, 'id' | 'flows'> {
+export interface Reading extends Record<Direction, Flow>, Omit<Figures, Direction> {
   readonly lost: boolean;
   /** Since the previous report, and since the start. */
   readonly newErrors?: number;
@@ -82,7 +82,7 @@ export class Meter {
       lost,
       receive,
       transmit,
-      newErrors: errors && (recent.newErrors ?? 0),
+      newErrors: recent.newErrors,
       errors,
       observed: observedOf(run),
     };

@@ -1,0 +1,69 @@
+// What the analysis of ranges gives. All of it is plain data, and `analyze --json` prints it.
+
+import type { Direction, Link } from '../model/table.js';
+import type { SwitchFigures } from './routes.js';
+import type { Spread } from './spread.js';
+import type { Traffic } from './tally.js';
+
+/** The name that the whole run has among ranges. */
+export const WHOLE_RUN = '(whole run)';
+
+/** A range whose instances last fewer windows than this has only estimates. */
+export const MIN_WINDOWS = 4;
+
+/** One direction of a link, while a range was open. */
+export interface LinkFigures extends Traffic, Partial<Pick<Link, 'kind' | 'role' | 'peer'>> {
+  /** Set when several machines are analysed together. */
+  readonly host?: string;
+  readonly source: string;
+  readonly device: string;
+  readonly port: string | null;
+  readonly direction: Direction;
+  readonly title: string;
+  readonly subject: string;
+  readonly simulated: boolean;
+  /** The length of a sampling window. */
+  readonly windowSeconds: number;
+  /** Shares of the time in which the range was open on this link's machine. */
+  readonly measuredRatio: number;
+  readonly saturatedRatio?: number;
+  /** Of the link as a whole, so the same in both directions. */
+  readonly newErrors?: number;
+  readonly perInstance?: { readonly bytes: Spread; readonly saturatedSeconds: Spread };
+}
+
+export interface RangeFigures {
+  readonly name: string;
+  readonly domain: string;
+  readonly count: number;
+  /** Of `count`: those that never ended, and are taken to last as far as they were seen. */
+  readonly unclosed: number;
+  /** Summed over the instances. */
+  readonly seconds: number;
+  /** For how long at least one instance was open. The links' figures are of this time. */
+  readonly openSeconds: number;
+  /** In seconds, of the instances that ended. */
+  readonly duration: Spread;
+  /** Its instances are too short for the windows, so its bytes are shared out by time, not measured. */
+  readonly isEstimate: boolean;
+  /** Those that were measured meanwhile. */
+  readonly links: readonly LinkFigures[];
+  readonly switches: readonly SwitchFigures[];
+}
+
+export interface RunFigures {
+  readonly simulated: boolean;
+  readonly whole: RangeFigures;
+  /** The longest first. Without any, the whole run is the one range. */
+  readonly ranges: readonly RangeFigures[];
+  /** Whether ranges were open at the same time, and so share bytes. */
+  readonly hasOverlaps: boolean;
+  /** Past the limits of capturing, or of the analysis. */
+  readonly droppedRanges: number;
+}
+
+export const hasRanges = ({ ranges }: RunFigures): boolean => ranges[0].name !== WHOLE_RUN;
+
+/** The same for one direction of a link in any range or run. */
+export const linkKey = ({ host = '', source, device, port, subject, direction }: LinkFigures): string =>
+  [host, source, device, port ?? subject, direction].join('\n');

@@ -1,0 +1,171 @@
+// The figures of ranges, for people. The report shows the same cells.
+
+import { describeLink, findingOf } from '../analysis/finding.js';
+import {
+  hasRanges,
+  type LinkFigures,
+  MIN_WINDOWS,
+  type RangeFigures,
+  type RunFigures,
+} from '../analysis/range-figures.js';
+import type { SwitchFigures } from '../analysis/routes.js';
+import { counted, listed, percent, printable, withPrefix } from '../support/text.js';
+import { formatDuration, MICROSECOND, SECOND } from '../support/time.js';
+import { alignColumns, shorten } from './columns.js';
+
+/** Below this share of a range's time with a rate, its bytes are a lower bound. */
+const MIN_MEASURED = 0.98;
+const MAX_NAME_WIDTH = 60;
+const MAX_ROUTES = 4;
+
+export const LINK_HEADER = ['', 'bytes', 'mean', 'peak', 'use', 'saturated', 'new errors', 'observed'];
+
+const duration = (seconds: number): string => formatDuration(seconds * SECOND);
+const cell = (value: number | undefined, format: (value: number) => string): string =>
+  value === undefined ? '-' : format(value);
+const rate = (value: number): string => withPrefix(value, 'B/s');
+const size = (value: number): string => withPrefix(value, 'B');
+
+export const rangeTitle = ({ name, domain }: Pick<RangeFigures, 'name' | 'domain'>): string =>
+  domain ? `${domain}: ${name}` : name;
+
+/** Such as "12 times, 1.2 s in all, 100 ms each". */
+export function rangeTimes({ count, unclosed, seconds }: RangeFigures): string {
+  const times =
+    count === 1
+      ? duration(seconds)
+      : `${counted(count, 'time')}, ${duration(seconds)} in all, ${duration(seconds / count)} each`;
+  return times + (unclosed > 0 ? `, ${unclosed} never closed` : '');
+}
+
+/** The links that did something in a range, the most telling first. */
+export function activeLinks({ links }: RangeFigures): LinkFigures[] {
+  const weight = ({ saturatedRatio = 0 }: LinkFigures): number => Math.round(saturatedRatio * 20);
+  const ranked = links.filter(({ bytes, newErrors }) => bytes || newErrors);
+  return ranked.sort(
+    (a, b) => weight(b) - weight(a) || Math.sign(b.newErrors ?? 0) - Math.sign(a.newErrors ?? 0) || b.bytes - a.bytes,
+  );
+}
+
+/** A row under LINK_HEADER. "~" marks an estimate, and ">" a lower bound. */
+export function linkCells(link: LinkFigures, { isEstimate }: RangeFigures): string[] {
+  const isPartial = link.measuredRatio < MIN_MEASURED;
+  return [
+    describeLink(link),
+    (isEstimate ? '~' : isPartial ? '>' : '') + size(link.bytes),
+    cell(link.meanRate, rate),
+    cell(link.peakRate, rate),
+    cell(link.utilization, percent),
+    cell(link.saturatedSeconds, (seconds) => (seconds > 0 ? duration(seconds) : '0')),
+    cell(link.newErrors, String),
+    percent(link.observedRatio),
+  ];
+}
+
+/** Which way a switch's bytes went. Undefined if it had none. */
+export function switchText({
+  host,
+  title,
+  peerToPeerBytes,
+  toHostBytes,
+  fromHostBytes,
+}: SwitchFigures): string | undefined {
+  const name = host ? `${host}: ${title}` : title;
+  if (peerToPeerBytes === null) return `${name}: which way the bytes went is known only with all of its ports`;
+  const [up, down] = [toHostBytes ?? 0, fromHostBytes ?? 0];
+  if (peerToPeerBytes + up + down === 0) return undefined;
+  return `${name}: ${size(peerToPeerBytes)} from port to port, ${size(up)} to the host, ${size(down)} from the host`;
+}
+
+function routesText({ flows }: SwitchFigures): string[] {
+  const certain = flows.filter(({ minBytes }) => minBytes > flows[0].minBytes / 20);
+  const texts = certain.map(
+    ({ from, to, minBytes, maxBytes }) =>
+      `${from} to ${to}: ${[...new Set([minBytes, maxBytes].map(size))].join(' to ')}`,
+  );
+  return texts.length > 0 ? [`    by port, ${listed(texts, MAX_ROUTES)}`] : [];
+}
+
+/** What a reader must know of these figures, a sentence or two each. */
+export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
+  const short = shown.filter(({ isEstimate }) => isEstimate);
+  const window = Math.min(...short.map(({ seconds, count }) => ((seconds / count) * SECOND) / MIN_WINDOWS));
+  const power = 10 ** Math.floor(Math.log10(window));
+  const interval = power * ([5, 2].find((step) => step * power <= window) ?? 1);
+  const remedy =
+    interval >= 50 * MICROSECOND
+      ? `-t ${formatDuration(interval).replace(' ', '')} would resolve them`
+      : 'the shortest are beyond any -t';
+  const isPartial = shown.some(({ links }) =>
+    links.some(({ bytes, measuredRatio }) => bytes > 0 && measuredRatio < MIN_MEASURED),
+  );
+  const unclosed = shown.filter((range) => range.unclosed > 0);
+  return [
+    short.length > 0 &&
+      `~ marks estimates, for ranges shorter than ${MIN_WINDOWS} sampling windows: ${listed(short.map(rangeTitle), 5)}; ${remedy}.`,
+    isPartial && '> means at least: part of the time was not measured.',
+    run.hasOverlaps &&
+      'Ranges overlap in time and share their links: bytes are what crossed a link meanwhile, not what the range caused.',
+    unclosed.length > 0 &&
+      `A range that never closed counts for as long as it was seen: ${listed(unclosed.map(rangeTitle), 5)}.`,
+    run.droppedRanges > 0 &&
+      `${counted(run.droppedRanges, 'range')} went past the limits on their rate or their number of names, and are in no figure.`,
+    run.simulated && 'The devices marked as simulated are not hardware.',
+  ].filter((line) => typeof line === 'string');
+}
+
+const leftOut = (count: number, what: string): string[] => (count > 0 ? [`${counted(count, what)} not shown`] : []);
+
+/** The finding, then each range with its links. */
+export function formatAnalysis(run: RunFigures, maxRanges: number, maxLinks: number): string {
+  const shown = run.ranges.slice(0, maxRanges);
+  const rows = shown.flatMap((range) => {
+    const links = activeLinks(range);
+    const chips = range.switches
+      .slice(0, maxLinks)
+      .flatMap((chip) => [switchText(chip) ?? []].flat().flatMap((line) => [`  ${line}`, ...routesText(chip)]));
+    return [
+      [''],
+      [`${shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH)}: ${rangeTimes(range)}`],
+      ...links
+        .slice(0, maxLinks)
+        .map((link) => linkCells(link, range).map((text, column) => (column === 0 ? `  ${text}` : text))),
+      ...[...leftOut(links.length - maxLinks, 'quieter link').map((line) => `  ${line}`), ...chips].map((line) => [
+        line,
+      ]),
+    ];
+  });
+  const notes = [
+    ...leftOut(run.ranges.length - shown.length, 'shorter range').map((line) => `${line}: choose with --range.`),
+    ...caveatsOf(run, shown),
+  ];
+  return [
+    ...findingOf(run).sentences.map(printable),
+    '',
+    ...alignColumns([LINK_HEADER, ...rows.slice(1)]),
+    '',
+    ...notes.map(printable),
+  ]
+    .join('\n')
+    .trimEnd();
+}
+
+/** The end of a run's summary: its longest ranges, each with its fullest link, then the finding. */
+export function formatTopRanges(run: RunFigures, maxRanges = 6): string {
+  const shown = hasRanges(run) ? run.ranges.slice(0, maxRanges) : [];
+  const rows = shown.map((range) => {
+    const link = activeLinks(range).at(0);
+    const [name, bytes, , , use, saturated] = link ? linkCells(link, range) : ['-'];
+    const title = shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH / 2);
+    return [title, name, String(range.count), duration(range.seconds), ...(link ? [bytes, use, saturated] : [])];
+  });
+  const table =
+    rows.length > 0
+      ? [
+          ...alignColumns([['range', 'busiest link', 'count', 'time', 'bytes', 'use', 'saturated'], ...rows], 2),
+          ...caveatsOf({ ...run, simulated: false }, shown),
+          '',
+        ]
+      : [];
+  return [...table, ...findingOf(run).sentences].map(printable).join('\n');
+}
