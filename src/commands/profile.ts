@@ -31,7 +31,7 @@ async function profileLive(
   await Promise.all(options.sinks.map(chooseSink));
   await checkSources(options);
   const { result, ...outcome } = await runProfile(run, application, { flags, cwd: process.cwd() });
-  result?.messages.forEach(warn);
+  for (const message of result?.messages ?? []) warn(message);
   if (!result)
     warn('The plugin did not report back, so the timeline may have no counters. See the messages of nsys above.');
   return { ...outcome, status: outcome.status || Number(result?.hasFailed ?? 1), summary: result?.summary };

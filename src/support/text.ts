@@ -1,11 +1,13 @@
+import { priorityPrefix, type Severity } from './journal.js';
+
 /** One line that is safe for a terminal: no control characters, and none that reorder text. */
 export function printable(text: string): string {
   return text.replace(/\s*\n\s*/g, ' ').replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, '\uFFFD');
 }
 
-/** Writes one line to standard error. */
-export function warn(message: string): void {
-  process.stderr.write(`lanescope: ${printable(message)}\n`);
+/** Writes one line to standard error. Only journald shows the severity. */
+export function warn(message: string, severity: Severity = 'warning'): void {
+  process.stderr.write(`${priorityPrefix(severity)}lanescope: ${printable(message)}\n`);
 }
 
 /** Three significant digits with a decimal prefix: `withPrefix(52e9, 'B/s')` is "52.0 GB/s". */

@@ -1,4 +1,5 @@
 import { Command } from '@oclif/core';
+import { unknownVariables } from '../settings/unknown-variables.js';
 import { codeOf, Failure, messageOf } from '../support/errors.js';
 import { warn } from '../support/text.js';
 
@@ -13,13 +14,14 @@ function causeOf({ message }: Error): string {
 export abstract class BaseCommand extends Command {
   protected override init(): Promise<unknown> {
     process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+    for (const line of unknownVariables()) warn(line);
     return super.init();
   }
 
   protected override catch(error: Error & { oclif?: { exit?: number } }): Promise<void> {
     const isUsage = error.oclif?.exit === 2;
     const help = `. See "lanescope ${String(this.id).replace(':', ' ')} --help".`;
-    warn(isUsage ? causeOf(error) + help : messageOf(error));
+    warn(isUsage ? causeOf(error) + help : messageOf(error), 'error');
     process.exitCode = error instanceof Failure ? error.exitStatus : isUsage ? 2 : 1;
     return Promise.resolve();
   }

@@ -40,7 +40,7 @@ export const eventLog: SinkChoice = {
   target: undefined,
   create: ({ log }) => ({
     write({ events }) {
-      for (const { message } of events) log(message);
+      for (const { message, severity } of events) log(message, severity);
     },
   }),
 };

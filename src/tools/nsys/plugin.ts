@@ -8,6 +8,7 @@ import { LiveSession } from '../../session/session.js';
 import { type Options, resolveOptions } from '../../settings/options.js';
 import { parsePluginArguments, pluginHelp } from '../../settings/plugin-arguments.js';
 import { type Setting, type SettingName, SETTINGS, type TypedFlags } from '../../settings/table.js';
+import { unknownVariables } from '../../settings/unknown-variables.js';
 import { Failure, messageOf, UsageError } from '../../support/errors.js';
 import { printable, warn } from '../../support/text.js';
 import { now } from '../../support/time.js';
@@ -53,6 +54,7 @@ function readOptions(): Options {
     process.chdir(request.cwd);
     return resolveOptions(request.flags);
   }
+  unknownVariables().forEach(logAndMark);
   const flags = parsePluginArguments(args);
   const isDropIn = plugin === 'h3_sw_counters';
   const fixed: TypedFlags = isDropIn ? { source: flags.source ?? 'h3p' } : {};
