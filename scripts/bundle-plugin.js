@@ -16,3 +16,20 @@ await build({
   define: { 'import.meta.dirname': '__dirname', 'import.meta.url': '__filename' },
   logLevel: 'warning',
 });
+
+// The script of the report's page, which has to be one file too.
+await build({
+  entryPoints: [join(folder, '../tools/report/page/main.js')],
+  outfile: join(folder, '../tools/report/page.bundle.js'),
+  bundle: true,
+  format: 'esm',
+  minify: true,
+  // The page shares helpers with the commands, but none that needs Node.
+  plugins: [
+    {
+      name: 'no-node',
+      setup: (each) => each.onResolve({ filter: /^node:/ }, () => ({ external: true, sideEffects: false })),
+    },
+  ],
+  logLevel: 'warning',
+});

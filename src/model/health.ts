@@ -36,6 +36,27 @@ export const HEALTH_FIELDS = {
   failures: counter('lanescope_source_failures_total', 'source', 'Times that the source broke, and was started anew.'),
   sinkFailures: counter('lanescope_sink_failures_total', 'sink', 'Writes and exports of the sink that failed.'),
   sinkDrops: counter('lanescope_sink_dropped_batches_total', 'sink', 'Batches that the sink was too slow to take.'),
+  historyAge: {
+    name: 'lanescope_history_oldest_data_age_seconds',
+    kind: 'gauge',
+    unit: 'seconds',
+    labels: [],
+    help: 'The age of the oldest data in the history, which may be that of a kept incident.',
+  },
+  historySize: {
+    name: 'lanescope_history_size_bytes',
+    kind: 'gauge',
+    unit: 'bytes',
+    labels: [],
+    help: 'What the history takes on the disk.',
+  },
+  historyRetention: {
+    name: 'lanescope_history_retention_seconds',
+    kind: 'gauge',
+    unit: 'seconds',
+    labels: [],
+    help: 'How far back the history reaches when it is full, at the present rate, not counting kept incidents.',
+  },
   build: {
     name: 'lanescope_build_info',
     kind: 'info',

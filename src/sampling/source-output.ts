@@ -31,6 +31,8 @@ export class SourceOutput {
   /** Set while the source as a whole does not work. */
   isDown = false;
   writers: TableWriter[] = [];
+  /** By device: what stands before its address when it is lost or back, in place of the source's name. */
+  readonly deviceNames = new Map<string, string>();
   private events: FabricEvent[] = [];
   private readonly lostDevices = new Set<string>();
   private readonly errorBursts = new ErrorBursts();
@@ -74,7 +76,7 @@ export class SourceOutput {
     const { device } = writer.table;
     if (this.lostDevices.has(device)) return;
     this.lostDevices.add(device);
-    writer.report('lost', time, `${this.source} ${device} is lost: ${reason}`);
+    writer.report('lost', time, `${this.deviceNames.get(device) ?? this.source} ${device} is lost: ${reason}`);
   }
 
   deviceAnswered(writer: TableWriter, time: number): void {
@@ -82,7 +84,7 @@ export class SourceOutput {
     if (this.lostDevices.size === 0 || !this.lostDevices.has(device)) return;
     if (this.writers.some((other) => other.table.device === device && other.up === false && !other.ended)) return;
     this.lostDevices.delete(device);
-    writer.report('restored', time, `${this.source} ${device} is back`);
+    writer.report('restored', time, `${this.deviceNames.get(device) ?? this.source} ${device} is back`);
   }
 
   forgetDevice(device: string): void {

@@ -1,6 +1,7 @@
 import type { BuiltInContext } from '../../../exporters/common/context.js';
 import type { Batch } from '../../model/batch.js';
 import type { Sink } from '../../model/sink.js';
+import type { Series } from '../../model/table.js';
 import { messageOf } from '../../support/errors.js';
 import { warn } from '../../support/text.js';
 import { SECOND, within } from '../../support/time.js';
@@ -18,6 +19,8 @@ export type Origin = Pick<BuiltInContext, 'options' | 'describeMachine'>;
 export interface AbandonableSink extends Sink {
   /** Frees what it holds, whether or not `write` and `close` have settled. Called last, and quick. */
   abandon?(): Promise<void>;
+  /** A built-in sink's own figures as of `time`, for the table of the sinks' health. */
+  health?(time: number): Iterable<readonly [Series, number]>;
 }
 
 /** Keeps one sink's failures and slowness away from everything else, and counts them. */
@@ -42,6 +45,10 @@ export class IsolatedSink {
     const isolated = new IsolatedSink(name, log);
     isolated.sink = await create({ target, log, ...origin, countFailure: () => isolated.failures++ });
     return isolated;
+  }
+
+  health(time: number): Iterable<readonly [Series, number]> {
+    return this.sink?.health?.(time) ?? [];
   }
 
   offer(batch: Batch): void {

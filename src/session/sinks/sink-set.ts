@@ -1,9 +1,9 @@
-import { warn } from 'node:console';
 import type { Batch } from '../../model/batch.js';
 import { HEALTH_FIELDS } from '../../model/health.js';
 import { defineSeries, type Series } from '../../model/table.js';
 import { isHealthDue } from '../../sampling/window-grid.js';
 import type { Options } from '../../settings/options.js';
+import { warn } from '../../support/text.js';
 import { HealthTable } from '../health-table.js';
 import { IsolatedSink, type Origin } from './isolated-sink.js';
 import type { SinkChoice } from './registry.js';
@@ -52,6 +52,7 @@ export class SinkSet {
       const values = new Map<Series, number>();
       for (const { sink, failures, drops } of this.members) {
         values.set(failures, sink.failures).set(drops, sink.droppedBatches);
+        for (const [series, value] of sink.health(batch.time)) values.set(series, value);
       }
       samples.push(this.health.sample(batch.time, values));
     }
