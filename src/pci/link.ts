@@ -1,7 +1,8 @@
 /** Transfers per second, by generation. */
 const SPEEDS = [2.5e9, 5e9, 8e9, 16e9, 32e9, 64e9];
-/** Bytes per second of one lane, after line coding. The vendor's utilization uses the same figures. */
-const LANE_RATES = SPEEDS.map((speed) => (speed < 8e9 ? speed / 10 : (speed * 128) / 130 / 8));
+/** The share of a lane's bits that carry packets, by generation. From Gen6 on, they fill 236 bytes of each 256-byte flit. */
+const EFFICIENCIES = [8 / 10, 8 / 10, 128 / 130, 128 / 130, 128 / 130, 236 / 256];
+const LANE_RATES = SPEEDS.map((speed, index) => (speed * EFFICIENCIES[index]) / 8);
 const WIDTHS = new Set([1, 2, 4, 8, 12, 16, 32]);
 
 function isLinkWidth(width: number): boolean {
