@@ -14,7 +14,7 @@ export default class Topo extends BaseCommand {
   static override flags = {
     all: Flags.boolean({ summary: 'Also show chipset functions, empty root ports and virtual functions' }),
     json: Flags.boolean({ summary: 'Print the tree as JSON' }),
-    ...settingFlags(['simulate', 'scenario', 'h3p-library', 'sysfs', 'run-dir']),
+    ...settingFlags(['exclude', 'simulate', 'scenario', 'h3p-library', 'sysfs', 'run-dir']),
   };
 
   async run(): Promise<void> {

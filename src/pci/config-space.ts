@@ -1,6 +1,7 @@
 // The few registers of config space that Lanescope reads. Offsets are those of linux/pci_regs.h.
 
-import { type PciFunction, readEach } from './functions.js';
+import type { PciFunction } from './functions.js';
+import { readEachUnlessHung } from './read-each.js';
 
 export interface AerRegisters {
   readonly uncorrectable: number;
@@ -68,7 +69,7 @@ export function parseConfigSpace(bytes: Buffer): ConfigSpace | undefined {
 
 /** Those that can be read. Pass only functions that are awake: this would wake the others. */
 export async function readConfigSpaces(functions: readonly PciFunction[]): Promise<Map<PciFunction, ConfigSpace>> {
-  const files = await readEach(functions, ['config']);
+  const files = await readEachUnlessHung(functions, ['config']);
   return new Map(
     functions.flatMap((each, index) => {
       const [bytes] = files[index];

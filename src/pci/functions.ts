@@ -2,9 +2,10 @@
 
 import { existsSync, readlinkSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { type FileResult, readFiles, textOf } from '../native/read-files.js';
+import { textOf } from '../native/read-files.js';
 import { isPciAddress } from './pci-address.js';
 import type { PciNames } from './pci-names.js';
+import { readEach } from './read-each.js';
 import { entriesOf } from './sysfs.js';
 
 export type FunctionKind =
@@ -20,21 +21,32 @@ export interface PciFunction {
   readonly classCode: number;
   /** An SR-IOV function, which borrows the link of its physical one. */
   readonly virtual: boolean;
+  /** The kernel's mark for what lies beyond a USB4 or Thunderbolt socket. */
+  readonly removable: boolean;
+  /** By `--exclude`. No file of it has been opened, and none may be, so only its place is known. */
+  readonly excluded: boolean;
   kind: FunctionKind;
   parent?: PciFunction;
   /** By address. */
   readonly children: PciFunction[];
 }
 
+export const VENDORS = { nvidia: 0x10de, amd: 0x1002, amdCpu: 0x1022, intel: 0x8086 };
+
 const BRIDGE = 0x0604;
 /** Other makers' VGA controllers are the consoles of management boards and virtual machines. */
-const GPU_MAKERS = [0x10de, 0x1002, 0x8086];
+const GPU_MAKERS = [VENDORS.nvidia, VENDORS.amd, VENDORS.intel];
+/** IDE and SATA. */
+export const CHIPSET_STORAGE = [0x0101, 0x0106];
 
 export const isEndDevice = ({ kind }: { kind: FunctionKind }): boolean => ['gpu', 'nic', 'disk'].includes(kind);
 
 /** Whether its link leads away from the processor. */
 export const facesDown = ({ kind }: { kind: FunctionKind }): boolean =>
   kind === 'root-port' || kind === 'downstream-port';
+
+export const isNvSwitch = ({ vendorId, classCode }: PciFunction): boolean =>
+  vendorId === VENDORS.nvidia && classCode === 0x0680;
 
 function endpointKind({ classCode, vendorId, deviceId, virtual }: PciFunction): FunctionKind {
   // A Broadcom switch's management endpoint calls itself a SAS controller.
@@ -45,13 +57,26 @@ function endpointKind({ classCode, vendorId, deviceId, virtual }: PciFunction): 
   return classCode >> 8 === 0x01 ? 'disk' : 'other';
 }
 
+/** An excluded function is a bridge if it has children in its own domain. A VMD controller's are in another. */
+function isBridge({ address, classCode, excluded, children }: PciFunction): boolean {
+  return excluded ? children.some((child) => child.address.startsWith(address.slice(0, -7))) : classCode === BRIDGE;
+}
+
+/** The kernel gives link files only to PCI Express functions. QEMU's bridge from PCIe to PCI has them, but is no port. */
+function isPort(each: PciFunction): boolean {
+  if (!isBridge(each) || (each.vendorId === 0x1b36 && each.deviceId === 0x000e)) return false;
+  return each.excluded || ['current_link_speed', 'max_link_speed'].some((file) => existsSync(`${each.folder}/${file}`));
+}
+
 /** By position, because the type in config space needs root. Its parent's kind must be settled. */
-function bridgeKind({ parent, children }: PciFunction): FunctionKind {
-  const bridges = children.filter(({ classCode }) => classCode === BRIDGE);
+function bridgeKind(each: PciFunction): FunctionKind {
+  const { parent, children } = each;
+  if (parent?.kind === 'bridge' || !isPort(each)) return 'bridge';
   if (parent?.kind === 'upstream-port') return 'downstream-port';
-  if (parent?.classCode === BRIDGE) return bridges.length > 0 ? 'upstream-port' : 'bridge';
+  const ports = children.filter(isPort);
+  if (parent && facesDown(parent)) return ports.length > 0 ? 'upstream-port' : 'bridge';
   // A link has only device 0 at its lower end, so this is a switch that was passed to a virtual machine.
-  return bridges.some(({ address }) => !/:00\.\d$/.test(address)) ? 'upstream-port' : 'root-port';
+  return ports.some(({ address }) => !/:00\.\d$/.test(address)) ? 'upstream-port' : 'root-port';
 }
 
 /** The function and all below it, each before its children. */
@@ -74,15 +99,6 @@ export function nameOf({ vendorId, deviceId }: PciFunction, names: PciNames): st
   return Number.isInteger(vendorId) && Number.isInteger(deviceId) ? names.of(vendorId, deviceId) : 'Unknown device';
 }
 
-/** The same files of each function, in one go. */
-export async function readEach(
-  functions: readonly { readonly folder: string }[],
-  files: readonly string[],
-): Promise<FileResult[][]> {
-  const results = await readFiles(functions.flatMap(({ folder }) => files.map((file) => `${folder}/${file}`)));
-  return functions.map((_, index) => results.slice(index * files.length, (index + 1) * files.length));
-}
-
 export function listAddresses(sysfs: string): string[] {
   return entriesOf(join(sysfs, 'bus/pci/devices')).filter(isPciAddress);
 }
@@ -98,19 +114,28 @@ function locate(list: string, address: string): { address: string; folder: strin
 }
 
 /** Every function, each before its children. One that is removed meanwhile is left out. */
-export async function findFunctions(sysfs: string, addresses = listAddresses(sysfs)): Promise<PciFunction[]> {
+export async function findFunctions(
+  sysfs: string,
+  addresses = listAddresses(sysfs),
+  excludedAddresses: ReadonlySet<string> = new Set(),
+  read = readEach,
+): Promise<PciFunction[]> {
   if (addresses.length === 0) return [];
   const list = realpathSync.native(join(sysfs, 'bus/pci/devices'));
   const places = addresses.map((address) => locate(list, address));
-  const ids = await readEach(places, ['vendor', 'device', 'class']);
+  const readable = places.filter(({ address }) => !excludedAddresses.has(address));
+  const files = await read(readable, ['vendor', 'device', 'class', 'removable']);
+  const texts = new Map(readable.map((place, index) => [place, files[index].map(textOf)]));
   const found = new Map<string, PciFunction>();
-  places.forEach(({ address, folder }, index) => {
-    const [vendorId, deviceId, fullClass] = ids[index].map((file) => parseInt(textOf(file) ?? '', 16));
-    if (Number.isNaN(vendorId) && !existsSync(folder)) return;
-    const virtual = existsSync(`${folder}/physfn`);
-    const classCode = fullClass >> 8;
-    found.set(address, { address, folder, vendorId, deviceId, classCode, virtual, kind: 'other', children: [] });
-  });
+  for (const place of places) {
+    const { address, folder } = place;
+    const own = texts.get(place);
+    const [vendorId, deviceId, fullClass] = [0, 1, 2].map((file) => parseInt(own?.[file] ?? '', 16));
+    if (own && Number.isNaN(vendorId) && !existsSync(folder)) continue;
+    const ids = { vendorId, deviceId, classCode: fullClass >> 8 };
+    const marks = { virtual: !!own && existsSync(`${folder}/physfn`), removable: own?.[3] === 'removable' };
+    found.set(address, { address, folder, ...ids, ...marks, excluded: !own, kind: 'other', children: [] });
+  }
   for (const { address, above = '' } of places) {
     const [child, parent] = [found.get(address), found.get(above)];
     if (!child || !parent) continue;
@@ -118,6 +143,6 @@ export async function findFunctions(sysfs: string, addresses = listAddresses(sys
     parent.children.push(child);
   }
   const functions = [...found.values()].filter(({ parent }) => !parent).flatMap(subtreeOf);
-  for (const each of functions) each.kind = each.classCode === BRIDGE ? bridgeKind(each) : endpointKind(each);
+  for (const each of functions) each.kind = isBridge(each) ? bridgeKind(each) : endpointKind(each);
   return functions;
 }

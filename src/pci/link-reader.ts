@@ -1,15 +1,19 @@
 import { textOf } from '../native/read-files.js';
-import { endsOf, facesDown, type PciFunction, readEach } from './functions.js';
+import { endsOf, facesDown, type PciFunction } from './functions.js';
 import { lesserLink, type LinkMode, parseLink, shortfall } from './link.js';
+import { type Placeholder, placeholderOf } from './placeholders.js';
+import { readEach } from './read-each.js';
 
 export interface LinkState {
   /** `down` is a port with nothing trained on it. `silent` is a function that reads as all ones: it has left the bus. */
-  readonly status: 'awake' | 'asleep' | 'down' | 'silent';
+  readonly status: 'awake' | 'asleep' | 'down' | 'silent' | 'excluded';
   readonly current?: LinkMode;
   /** What this end can do. */
   readonly max?: LinkMode;
-  /** The lesser of what its two ends can do. */
+  /** The lesser of what its two ends can do. A placeholder has none. */
   readonly expected?: LinkMode;
+  /** Set where the link is not a wire, so that `current` and `max` are only what its registers say. */
+  readonly placeholder?: Placeholder;
 }
 
 /** The width field of a register that reads as all ones. */
@@ -27,28 +31,33 @@ function stateOf(each: PciFunction, speed?: string, width?: string): Pick<LinkSt
 export class LinkReader {
   private readonly limits = new Map<PciFunction, LinkMode | undefined>();
 
+  constructor(private readonly readFiles = readEach) {}
+
   /** Parents must come before their children. */
   async read(functions: readonly PciFunction[]): Promise<Map<PciFunction, LinkState>> {
     const awake = await this.awakeAmong(functions);
     const unseen = awake.filter((each) => !this.limits.has(each));
     if (unseen.length > 0) {
-      const limits = await readEach(unseen, ['max_link_speed', 'max_link_width']);
+      const limits = await this.readFiles(unseen, ['max_link_speed', 'max_link_width']);
       unseen.forEach((each, index) => this.limits.set(each, parseLink(...limits[index].map(textOf))));
     }
-    const files = await readEach(awake, ['current_link_speed', 'current_link_width']);
+    const files = await this.readFiles(awake, ['current_link_speed', 'current_link_width']);
     const states = new Map(awake.map((each, index) => [each, stateOf(each, ...files[index].map(textOf))]));
     return new Map(
       functions.map((each) => {
         const { status, current } = states.get(each) ?? { status: 'asleep' };
         // What it said of its limits while silent was noise.
         if (status === 'silent' && !this.limits.get(each)?.width) this.limits.delete(each);
-        return [each, { status, current, max: this.limits.get(each), expected: this.expectedOf(each, current) }];
+        const max = this.limits.get(each);
+        const placeholder = (current ?? max) && placeholderOf(each, (end) => this.limits.get(end));
+        const expected = placeholder ? undefined : this.expectedOf(each, current);
+        return [each, { status, current, max, expected, placeholder }];
       }),
     );
   }
 
   private async awakeAmong(functions: readonly PciFunction[]): Promise<PciFunction[]> {
-    const statuses = await readEach(functions, ['power/runtime_status']);
+    const statuses = await this.readFiles(functions, ['power/runtime_status']);
     const asleep = new Set<PciFunction | undefined>();
     functions.forEach((each, index) => {
       if (asleep.has(each.parent) || /^(suspend|resum)/.test(textOf(statuses[index][0]) ?? '')) asleep.add(each);

@@ -56,7 +56,10 @@ describe('topo', () => {
   });
 
   it("prefers the library's port ids, and ignores port numbers that are all alike", async () => {
-    const fabric = await readFabric(smallServer({ gpuPort: { config: configSpace({ port: 0 }) } }));
+    const fabric = await readFabric({
+      ...smallServer({ gpuPort: { config: configSpace({ port: 0 }) } }),
+      excluded: [],
+    });
     const ports = [
       { id: 8, upstream: true },
       { id: 112, upstream: false, attached: { address: AT.gpu } },
@@ -79,6 +82,48 @@ describe('topo', () => {
     const kinds = ['10001:80:05.0', AT.upstream, AT.nicPort].map((address) => nodes[address].kind);
     assert.deepEqual(kinds, ['root-port', 'upstream-port', 'downstream-port']);
     assert.deepEqual(nodes['10001:81:00.0'].expectedLink, { speed: 16e9, width: 4 });
+  });
+
+  it('calls a plain PCI bridge a bridge, wherever it is', async () => {
+    const plain = { ...BRIDGE, classCode: 0x060401 };
+    const { sysfs } = new PciTree()
+      .add('0000:00:1e.0', undefined, plain)
+      .add('0000:09:03.0', '0000:00:1e.0', plain)
+      .add('0000:0a:01.0', '0000:09:03.0', NIC)
+      .add('0000:00:05.0', undefined, { ...BRIDGE, vendor: 0x1b36, device: 0x000e, link: [1, 1] })
+      .add(AT.root, undefined, { ...BRIDGE, link: [1, 1] })
+      .add('0000:01:00.0', AT.root, { ...BRIDGE, link: [1, 1] })
+      .add('0000:02:04.0', '0000:01:00.0', plain);
+    const kinds = Object.values(await nodesOf(sysfs, { all: true })).map(({ address, kind }) => `${address} ${kind}`);
+    assert.deepEqual(kinds, [
+      '0000:00:01.0 root-port',
+      '0000:01:00.0 bridge',
+      '0000:02:04.0 bridge',
+      '0000:00:05.0 bridge',
+      '0000:00:1e.0 bridge',
+      '0000:09:03.0 bridge',
+      '0000:0a:01.0 nic',
+    ]);
+  });
+
+  it('opens no file of an excluded device, and keeps what is below an excluded switch', async () => {
+    const tree = smallServer().attach(AT.nic, 'net/eth0', 'class/net/eth0', { mtu: '' });
+    for (const address of [AT.nic, AT.upstream]) tree.hang(address, ['class', 'config', 'current_link_speed']);
+    const run = await lanescope(['topo', '--json', '--sysfs', tree.sysfs, '--exclude', 'ETH*,01:00.0']);
+    const { roots, folded } = JSON.parse(run.stdout);
+    assert.deepEqual(
+      flatten(roots).map(({ address, kind, status = '' }) => `${address} ${kind} ${status}`.trim()),
+      [
+        `${AT.root} root-port`,
+        `${AT.upstream} upstream-port excluded`,
+        `${AT.gpuPort} downstream-port`,
+        `${AT.gpu} gpu`,
+        `${AT.nicPort} downstream-port`,
+        `${AT.diskPort} downstream-port`,
+        `${AT.disk} disk`,
+      ],
+    );
+    assert.equal(folded, 0);
   });
 
   it('keeps a function whose files are odd, and keeps its names off the terminal', async () => {

@@ -1,6 +1,7 @@
 // Stand-ins for PCI hardware: small sysfs trees in the kernel's layout and spelling.
 
-import { mkdirSync, realpathSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, realpathSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { tempFolder, writeTree } from './files.js';
 
@@ -81,6 +82,21 @@ export class PciTree {
       renameSync(`${path}.new`, path);
     }
     return this;
+  }
+
+  /** Makes these files, or all of the function's own, such that opening them never returns. */
+  hang(address, names) {
+    const cwd = this.folder(address);
+    names ??= readdirSync(cwd, { withFileTypes: true }).flatMap((entry) => (entry.isFile() ? entry.name : []));
+    for (const name of names) rmSync(join(cwd, name));
+    execFileSync('mkfifo', names, { cwd });
+    return this;
+  }
+
+  /** Binds a function to a driver. */
+  bind(address, driver) {
+    const folder = writeTree({ bind: '' }, join(this.sysfs, 'bus/pci/drivers', driver));
+    return this.link(join(relative(this.sysfs, this.folder(address)), 'driver'), folder);
   }
 
   remove(address) {

@@ -1,5 +1,5 @@
 import { readConfigSpaces } from '../../pci/config-space.js';
-import { type Fabric, unlessHung } from '../../pci/fabric.js';
+import type { Fabric } from '../../pci/fabric.js';
 import type { PciFunction } from '../../pci/functions.js';
 import type { Chip } from '../../sources/h3p/chip.js';
 
@@ -8,8 +8,8 @@ async function numberedPorts(fabric: Fabric): Promise<[PciFunction, number][]> {
   const switches = fabric.functions
     .filter(({ kind }) => kind === 'upstream-port')
     .map((upstream) => [upstream, ...upstream.children.filter(({ kind }) => kind === 'downstream-port')]);
-  const awake = switches.flat().filter((port) => fabric.linkOf(port).status !== 'asleep');
-  const configs = await unlessHung(readConfigSpaces(awake));
+  const awake = switches.flat().filter((port) => !port.excluded && fabric.linkOf(port).status !== 'asleep');
+  const configs = await readConfigSpaces(awake);
   return switches.flatMap((ports) => {
     const numbered = ports.flatMap((port): [PciFunction, number][] => {
       const number = configs.get(port)?.portNumber;

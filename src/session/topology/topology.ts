@@ -1,13 +1,20 @@
 import { hostname } from 'node:os';
-import { join } from 'node:path';
 import { textOf } from '../../native/read-files.js';
-import { findDisks, namespaceOf } from '../../pci/disks.js';
 import { type Fabric, narrowestHop, readFabric } from '../../pci/fabric.js';
-import { type FunctionKind, isEndDevice, nameOf, type PciFunction, readEach, subtreeOf } from '../../pci/functions.js';
+import {
+  CHIPSET_STORAGE,
+  type FunctionKind,
+  isEndDevice,
+  nameOf,
+  type PciFunction,
+  subtreeOf,
+} from '../../pci/functions.js';
+import { findKernelNames } from '../../pci/kernel-names.js';
 import type { LinkState } from '../../pci/link-reader.js';
 import type { LinkMode } from '../../pci/link.js';
 import { PciNames } from '../../pci/pci-names.js';
-import { entriesOf, pciAddressOf } from '../../pci/sysfs.js';
+import { isEmulated, type Placeholder } from '../../pci/placeholders.js';
+import { readEachUnlessHung } from '../../pci/read-each.js';
 import type { Machine } from '../../recording/machine.js';
 import type { Options } from '../../settings/options.js';
 import type { Chip } from '../../sources/h3p/chip.js';
@@ -32,6 +39,8 @@ export interface TopologyNode {
   readonly maxLink?: LinkMode;
   /** The lesser of what the link's two ends can do. */
   readonly expectedLink?: LinkMode;
+  /** What its link really is, where that is not a wire. It then has no `link`, unless it reads the host's real one. */
+  readonly placeholder?: Placeholder;
   /** Of a GPU, NIC or disk: the link that carries least on its way to the processor, by its lower end. */
   readonly narrowestHop?: { readonly address: string; readonly link?: LinkMode };
   /** Of an H3P switch's upstream port: what `--device` takes. */
@@ -49,27 +58,12 @@ export interface Topology {
   readonly folded: number;
 }
 
-/** IDE and SATA. */
-const CHIPSET_STORAGE = [0x0101, 0x0106];
-
-function findKernelNames(sysfs: string): Map<string | undefined, string[]> {
-  const inClass = (folder: string): { name: string; address?: string }[] =>
-    entriesOf(folder).map((name) => ({ name, address: pciAddressOf(sysfs, join(folder, name)) }));
-  const all = [...inClass(join(sysfs, 'class/net')), ...inClass(join(sysfs, 'class/infiniband')), ...findDisks(sysfs)];
-  const names = new Map<string | undefined, string[]>();
-  for (const { name, address } of all) {
-    if (address !== undefined) names.set(address, [...(names.get(address) ?? []), namespaceOf(name)]);
-  }
-  return names;
-}
-
 /** The trees that hold a GPU, NIC, disk or switch, less their virtual functions. */
-function unfolded({ functions }: Fabric, kernelNames: ReadonlyMap<string | undefined, unknown>): PciFunction[] {
+function unfolded({ roots }: Fabric, kernelNames: ReadonlyMap<string, unknown>): PciFunction[] {
   const matters = (each: PciFunction): boolean =>
     each.kind === 'upstream-port' ||
     (isEndDevice(each) && (!CHIPSET_STORAGE.includes(each.classCode) || kernelNames.has(each.address)));
-  const trees = functions.filter(({ parent }) => !parent).map(subtreeOf);
-  return trees.flatMap((tree) => (tree.some(matters) ? tree.filter(({ virtual }) => !virtual) : []));
+  return roots.map(subtreeOf).flatMap((tree) => (tree.some(matters) ? tree.filter(({ virtual }) => !virtual) : []));
 }
 
 /** None where the library or the permission is missing, unless the options ask for them. */
@@ -88,14 +82,21 @@ export async function readTopology(options: Options, { all = false } = {}): Prom
   const chips = await switchesOf(options);
   const portIds = await findPortIds(fabric, chips);
   const kernelNames = findKernelNames(options.sysfs);
-  const shown = all ? fabric.functions : unfolded(fabric, kernelNames);
-  const numaFiles = await readEach(shown, ['numa_node']);
-  const numaNodes = new Map(shown.map((each, index) => [each, textOf(numaFiles[index][0]) ?? '']));
+  // An excluded bridge stays, unread, for the sake of what is below it.
+  const shown = new Set(
+    (all ? fabric.roots.flatMap(subtreeOf) : unfolded(fabric, kernelNames)).filter(
+      (each) => !subtreeOf(each).every(({ excluded }) => excluded),
+    ),
+  );
+  const readable = fabric.functions.filter((each) => shown.has(each));
+  const numaFiles = await readEachUnlessHung(readable, ['numa_node']);
+  const numaNodes = new Map(readable.map((each, index) => [each, textOf(numaFiles[index][0]) ?? '']));
   const names = new PciNames();
 
   const nodeOf = (each: PciFunction): TopologyNode => {
     const { address, kind, children } = each;
-    const { status, current, max, expected } = fabric.linkOf(each);
+    const { status, current, max, expected, placeholder } = fabric.linkOf(each);
+    const isReal = !placeholder || (placeholder === 'emulated' && !isEmulated(each));
     const hop = isEndDevice(each) ? narrowestHop(fabric, each) : undefined;
     return {
       address,
@@ -104,19 +105,20 @@ export async function readTopology(options: Options, { all = false } = {}): Prom
       kernelNames: kernelNames.get(address),
       numaNode: /^\d+$/.test(numaNodes.get(each) ?? '') ? Number(numaNodes.get(each)) : undefined,
       status: status === 'awake' ? undefined : status,
-      link: current,
-      maxLink: max,
+      link: isReal ? current : undefined,
+      maxLink: isReal ? max : undefined,
       expectedLink: expected,
+      placeholder,
       narrowestHop: hop && { address: hop.address, link: fabric.linkOf(hop).current },
       switchIndex: chips.find((chip) => chip.address === address)?.index,
       port: portIds.get(each),
-      children: children.filter((child) => numaNodes.has(child)).map(nodeOf),
+      children: children.filter((child) => shown.has(child)).map(nodeOf),
     };
   };
   const simulated = chips.filter((chip) => chip.simulated).map((chip) => simulatedSwitch(chip, names));
   return {
-    roots: [...shown.filter(({ parent }) => !parent).map(nodeOf), ...simulated],
-    folded: fabric.functions.length - shown.length,
+    roots: [...fabric.roots.filter((root) => shown.has(root)).map(nodeOf), ...simulated],
+    folded: fabric.functions.length - readable.length,
   };
 }
 

@@ -1,5 +1,5 @@
 import { readConfigSpaces } from '../../pci/config-space.js';
-import { type Fabric, readFabric, unlessHung } from '../../pci/fabric.js';
+import { type Fabric, readFabric } from '../../pci/fabric.js';
 import { nameOf } from '../../pci/functions.js';
 import { PciNames } from '../../pci/pci-names.js';
 import type { Options } from '../../settings/options.js';
@@ -21,10 +21,10 @@ async function checkFabric(fabric: Fabric, loads: GpuLoads): Promise<Finding[]> 
     const isOnLink = (each.parent ?? max ?? current) !== undefined || each.children.length > 0;
     return isOnLink && !each.virtual && status !== 'asleep' && status !== 'silent';
   });
-  const configs = await unlessHung(readConfigSpaces(tried));
+  const configs = await readConfigSpaces(tried);
   return [
     ...checkLinks(inventory, loads),
-    ...(await unlessHung(checkErrors(inventory, configs))),
+    ...(await checkErrors(inventory, configs)),
     ...checkRedirection(inventory, configs),
     ...checkPayloadSizes(inventory, configs),
     ...checkReach(inventory, tried, configs),

@@ -8,7 +8,8 @@ import {
   typesIn,
 } from '../../pci/aer.js';
 import type { AerRegisters, ConfigSpace } from '../../pci/config-space.js';
-import { type PciFunction, readEach } from '../../pci/functions.js';
+import type { PciFunction } from '../../pci/functions.js';
+import { readEachUnlessHung } from '../../pci/read-each.js';
 import { listed } from '../../support/text.js';
 import type { Finding, Inventory } from './finding.js';
 
@@ -53,7 +54,7 @@ export async function checkErrors(
   inventory: Inventory,
   configs: ReadonlyMap<PciFunction, ConfigSpace>,
 ): Promise<Finding[]> {
-  const files = await readEach(inventory.functions, AER_FILES);
+  const files = await readEachUnlessHung(inventory.functions, AER_FILES);
   const findings = inventory.functions.flatMap((each, index) => {
     const registers = configs.get(each)?.aer;
     return [

@@ -27,9 +27,10 @@ function describe({ kind, name, kernelNames, switchIndex, port, simulated }: Top
 
 /** A link is shown once, at its lower end. */
 function linkText(node: TopologyNode): string {
-  const { status, link, expectedLink, maxLink, narrowestHop, children } = node;
-  if (status) return { asleep: 'asleep', down: 'no link', silent: 'no answer' }[status];
+  const { status, link, expectedLink, maxLink, narrowestHop, placeholder, children } = node;
+  if (status) return { asleep: 'asleep', down: 'no link', silent: 'no answer', excluded: 'excluded' }[status];
   if (facesDown(node) && children.length > 0) return '';
+  if (placeholder && !link) return placeholder + (narrowestHop ? `, ${formatLink(narrowestHop.link)} above` : '');
   if (!link) return maxLink ? `up to ${formatLink(maxLink)}` : '';
   const isNarrower = narrowestHop && capacityOf(narrowestHop.link) < capacityOf(link);
   return [
