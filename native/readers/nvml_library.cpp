@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <set>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -20,7 +21,7 @@ void pause() { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }
 
 // NVML frees its state at exit. Only a thread that is stuck in the driver is left inside it.
 void emptyBeforeExit() {
-  exiting = true;
+  if (exiting.exchange(true)) return;
   const int64_t deadline = now() + kMaxWaitAtExit;
   while (allVisits > 0 && now() < deadline) pause();
 }
@@ -34,6 +35,13 @@ void* load(const std::string& path) {
   return library;
 }
 
+bool isFirstStart(void* library) {
+  static std::mutex mutex;
+  static auto* const started = new std::set<void*>;  // never freed, as a thread may come here during exit
+  const std::lock_guard lock(mutex);
+  return started->insert(library).second;
+}
+
 }  // namespace
 
 Library::Library(const std::string& path) : Functions{load(path)} {}
@@ -42,7 +50,7 @@ Status Library::open() {
   const Visit visit(*this);
   const Status status = exiting ? kUninitialized : init();
   isOpen_ = status == kSuccess;
-  if (isOpen_) std::atexit(emptyBeforeExit);  // starting may have added more
+  if (isOpen_ && isFirstStart(library)) std::atexit(emptyBeforeExit);  // starting may have added more
   return status;
 }
 

@@ -66,7 +66,7 @@ int indexOf(nvmlDevice_t gpu) { return static_cast<int>(gpu - gpus); }
 
 nvmlReturn_t enter(nvmlDevice_t gpu = nullptr) {
   if (gettid() == getpid()) host[mainThreadCalls]++;
-  while (gpu != nullptr && (*gpu)[hang] != 0) usleep(5000);
+  while (host[driverHang] != 0 || (gpu != nullptr && (*gpu)[hang] != 0)) usleep(5000);
   if (gpu != nullptr && (*gpu)[callDelayMs] != 0) usleep((*gpu)[callDelayMs] * 1000);
   if (isFreed) abort();
   if (starts == 0) return NVML_ERROR_UNINITIALIZED;

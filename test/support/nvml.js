@@ -26,6 +26,8 @@ const GIB = 2 ** 30;
 const KNOBS = {
   // The host's, in the row of GPU 0. `held` counts starts, event sets and samples that are not yet freed.
   ...{ gpuCount: 0, initStatus: 0, exitDelayMs: 0, held: 0, mainThreadCalls: 0 },
+  // While `driverHang`, no call returns, not even nvmlInit.
+  ...{ driverHang: 0 },
   // Faults. `status` is what every call to the GPU gives, such as 15: off the bus. While `hang`, no call returns.
   ...{ status: 0, hang: 0, callDelayMs: 0, xids: 0 },
   ...{ domain: 0, bus: 0, generation: 5, mig: 0, instanceUtilization: 30 },

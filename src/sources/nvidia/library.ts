@@ -3,6 +3,7 @@ import type { OpenNvml } from '../../native/nvml.js';
 import type { Options } from '../../settings/options.js';
 import { Absent, Failure, messageOf } from '../../support/errors.js';
 import { MILLISECOND, within } from '../../support/time.js';
+import { oneAtATime } from './one-at-a-time.js';
 import { reasonOf, STATUS } from './status.js';
 
 const DEFAULT_LIBRARY = 'libnvidia-ml.so.1';
@@ -39,9 +40,11 @@ export async function closeLibrary({ library }: OpenNvml): Promise<void> {
 
 /** Starts NVML. Throws unless it lists a GPU. */
 export async function openLibrary({ nvmlLibrary: path = DEFAULT_LIBRARY }: Options): Promise<OpenNvml> {
-  const opened = await detached(addon().nvmlOpen(path)).catch((error: unknown) => {
-    throw explainLoadFailure(messageOf(error), path);
-  });
+  const open = (): Promise<OpenNvml> =>
+    detached(addon().nvmlOpen(path)).catch((error: unknown) => {
+      throw explainLoadFailure(messageOf(error), path);
+    });
+  const opened = await oneAtATime(path, AbortSignal.timeout(10_000), open);
   if (opened.status === STATUS.success && opened.count > 0) return opened;
   await closeLibrary(opened);
   throw explainStatus(opened.status, path);

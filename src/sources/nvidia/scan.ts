@@ -3,8 +3,9 @@ import type { OpenNvml } from '../../native/nvml.js';
 import { formatPciAddress } from '../../pci/pci-address.js';
 import type { Options } from '../../settings/options.js';
 import { Failure } from '../../support/errors.js';
-import { SECOND, within } from '../../support/time.js';
+import { MILLISECOND, SECOND, within } from '../../support/time.js';
 import { closeLibrary } from './library.js';
+import { oneAtATime } from './one-at-a-time.js';
 import { type Gpu, probe } from './probe.js';
 import { reasonOf, STATUS } from './status.js';
 
@@ -46,7 +47,12 @@ async function scanGpu(
     const address = (hung.device = formatPciAddress({ ...place, function: 0 }));
     return probe({ vendor: 'nvidia', address, index, model: model || 'NVIDIA', uuid, driver, simulated }, gpu, options);
   };
-  return within(SCAN_TIME, describe(), hung);
+  const stop = AbortSignal.timeout(SCAN_TIME / MILLISECOND);
+  const described = oneAtATime(`${String(options.nvmlLibrary)} ${index}`, stop, describe).catch((error: unknown) => {
+    if (stop.aborted) return hung;
+    throw error;
+  });
+  return within(SCAN_TIME, described, hung);
 }
 
 /** Each GPU is scanned by itself, so that one that hangs costs no other. If none is usable, it closes the library. */
