@@ -23,6 +23,9 @@ constexpr Status kVersionMismatch = 25;
 
 constexpr uint64_t kXidEvent = 0x8;
 constexpr uint32_t kGraphicsActivityMetric = 1;
+constexpr uint32_t kNvlinkStateField = 165;
+constexpr uint64_t kNvlinkActive = 1;
+constexpr uint64_t kNvlinkAsleep = 2;
 constexpr uint32_t kTextSize = 96;
 
 using Device = struct OpaqueDevice*;

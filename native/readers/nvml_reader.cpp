@@ -33,6 +33,12 @@ Status chosen(const Functions& nvml, Device device, uint32_t argument, Parts& pa
   return status;
 }
 
+Status replays(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  const Status status = plain<&Functions::replays>(nvml, device, 0, parts);
+  if (parts[0] == UINT32_MAX) parts[0] = kLeastBlank;
+  return status;
+}
+
 bool isTooNew(Status status) { return status == kFunctionNotFound || status == kVersionMismatch; }
 
 Status utilization(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
@@ -82,7 +88,7 @@ GpuReader::Call callNamed(std::string_view name) {
       {"energy", plain<&Functions::energy, uint64_t>},
       {"performanceState", plain<&Functions::performanceState>},
       {"throttleReasons", plain<&Functions::throttleReasons, uint64_t>},
-      {"replays", plain<&Functions::replays>},
+      {"replays", replays},
       {"maxGeneration", plain<&Functions::maxGeneration>},
       {"clock", chosen<&Functions::clock>},
       {"throughput", chosen<&Functions::throughput>},
@@ -98,7 +104,7 @@ uint64_t integerOf(const FieldValue& field) {
     case FieldValue::kDouble:
       return real >= 0 && real < kLeastBlankDouble ? static_cast<uint64_t>(real) : kLeastBlank;
     case FieldValue::kUint32:
-      return low;
+      return low < UINT32_MAX ? low : kLeastBlank;
     case FieldValue::kInt32:
       return low <= INT32_MAX ? low : kLeastBlank;
     case FieldValue::kUint16:
@@ -153,7 +159,9 @@ void GpuReader::answerFields() {
   const Status status = gpu_.library->fieldValues(gpu_.device, static_cast<int32_t>(fields_.size()), fields_.data());
   fieldsTime_ = began + (now() - began) / 2;
   for (size_t i = 0; i < fields_.size(); i++) {
-    answers_[fieldSlots_[i]] = {status == kSuccess ? fields_[i].status : status, integerOf(fields_[i])};
+    uint64_t value = integerOf(fields_[i]);
+    if (fields_[i].id == kNvlinkStateField && value == kNvlinkAsleep) value = kNvlinkActive;
+    answers_[fieldSlots_[i]] = {status == kSuccess ? fields_[i].status : status, value};
   }
 }
 

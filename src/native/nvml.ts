@@ -4,6 +4,7 @@ import type { Handle } from './addon.js';
 
 /** One number to get from a GPU. */
 export type NvmlQuery =
+  /** An NVLink that is asleep to save power reads as active. */
   | readonly [call: 'field', id: number, scope?: number]
   | readonly [call: 'clock' | 'throughput', which: number]
   /** Parts: GPU, memory; and used, free, total. */

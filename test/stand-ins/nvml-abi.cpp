@@ -46,6 +46,8 @@ static_assert(kInsufficientSize == NVML_ERROR_INSUFFICIENT_SIZE && kTimeout == N
 static_assert(kFunctionNotFound == NVML_ERROR_FUNCTION_NOT_FOUND && kGpuLost == NVML_ERROR_GPU_IS_LOST);
 static_assert(kVersionMismatch == NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
 static_assert(kXidEvent == nvmlEventTypeXidCriticalError && kGraphicsActivityMetric == NVML_GPM_METRIC_GRAPHICS_UTIL);
+static_assert(kNvlinkStateField == NVML_FI_DEV_NVLINK_GET_STATE && NVML_NVLINK_STATE_INACTIVE == 0);
+static_assert(kNvlinkActive == NVML_NVLINK_STATE_ACTIVE && kNvlinkAsleep == NVML_NVLINK_STATE_SLEEP);
 static_assert(kTextSize == NVML_DEVICE_NAME_V2_BUFFER_SIZE && kTextSize == NVML_DEVICE_UUID_V2_BUFFER_SIZE);
 static_assert(Memory{}.version == nvmlMemory_v2 && Temperature{}.version == nvmlTemperature_v1);
 static_assert(Temperature{}.sensor == NVML_TEMPERATURE_GPU && GpmRequest{}.version == NVML_GPM_METRICS_GET_VERSION);

@@ -1,10 +1,8 @@
 // The feeds of a card's steady series.
 
-import type { Field } from '../../model/field.js';
 import type { Series } from '../../model/table.js';
 import { addon, detached } from '../../native/addon.js';
 import type { Counter } from '../../sampling/counter.js';
-import { scaled } from '../../sampling/counter.js';
 import { NativeFeed } from '../../sampling/native-feed.js';
 import { type Poll, PolledFeed } from '../../sampling/polled-feed.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
@@ -26,18 +24,15 @@ export interface FeedContext {
   readonly notice: (message: string) => void;
 }
 
-const MIN_INTERVALS: Record<Pace, number> = { fast: 0, medium: 100 * MILLISECOND, slow: SECOND, estimate: SECOND };
+const MIN_INTERVALS: Record<Pace, number> = {
+  fast: 0,
+  medium: 100 * MILLISECOND,
+  slow: SECOND,
+  estimate: SECOND,
+  sums: SECOND,
+};
 /** So that a tick can be a whole period late before a wrap goes unseen. */
 const READS_PER_LAP = 2;
-const BLANK_COUNT = 0xffffffff;
-
-/** The running sums, each with the range of the reading that it adds up. */
-const SUMMED = new Map<Field, Field>([
-  [GPU_FIELDS.busyTime, GPU_FIELDS.utilization],
-  [GPU_FIELDS.memoryBusyTime, GPU_FIELDS.memoryActivity],
-  [GPU_FIELDS.memoryTime, GPU_FIELDS.memoryUsed],
-  [GPU_FIELDS.samples, GPU_FIELDS.memoryUsed],
-]);
 
 export const intervalOf = (pace: Pace, { interval }: Options): number => Math.max(interval, MIN_INTERVALS[pace]);
 
@@ -60,28 +55,14 @@ function startNative(gpu: Gpu, quantities: Quantity[], info: Series[], context: 
   return new NativeFeed(plan, context.output);
 }
 
-function pollOf(gpu: Gpu, quantities: Quantity[], info: Series[], { options, output, counters }: FeedContext): Poll {
-  const interval = intervalOf(quantities[0].pace, options);
+/** Adds up readings over time. One that is out of its range adds nothing. */
+function sumsPoll(gpu: Gpu, quantities: Quantity[], info: Series[], { options, counters }: FeedContext): Poll {
+  const interval = intervalOf('sums', options);
   const queries = quantities.map(({ query }) => query);
   const sums = quantities
     .map(({ series }) => counters.get(series.key))
     .map((total) => (total ? total.origin + total.offset : 0));
   let lastTime = NaN;
-
-  const valueOf = (reading: number, index: number, seconds: number): number | undefined => {
-    const { series, scale = 1, codes } = quantities[index];
-    if (codes) return codes[reading];
-    const most = SUMMED.get(series.field)?.range?.[1];
-    if (most !== undefined) {
-      if (reading * scale <= most) sums[index] += series.field === GPU_FIELDS.samples ? 1 : reading * scale * seconds;
-      return sums[index];
-    }
-    if (series.field.kind !== 'counter' || reading !== BLANK_COUNT)
-      return Number.isNaN(reading) ? undefined : scaled(reading, scale);
-    output.costs.droppedValues++;
-    return undefined;
-  };
-
   return {
     interval,
     counters,
@@ -89,10 +70,13 @@ function pollOf(gpu: Gpu, quantities: Quantity[], info: Series[], { options, out
       const answers = await ask(gpu.handle, queries);
       const time = now();
       const seconds = weightOf(time - lastTime, interval);
-      const values = new Map(
-        answers.map(({ value }, index) => [quantities[index].series, valueOf(value, index, seconds)]),
-      );
       lastTime = time;
+      quantities.forEach(({ series, scale = 1, sumOf }, index) => {
+        const reading = answers[index].value * scale;
+        if (reading <= Number(sumOf?.range?.[1]))
+          sums[index] += series.field === GPU_FIELDS.samples ? 1 : reading * seconds;
+      });
+      const values = new Map(quantities.map(({ series }, index) => [series, sums[index]]));
       return [{ ...tableOf(gpu), info, values, problem: problemOf(answers.map(({ status }) => status)) }];
     },
   };
@@ -123,8 +107,8 @@ export function startCard(gpu: Gpu, info: Series[], context: FeedContext): (Nati
   const feeds = (Object.keys(MIN_INTERVALS) as Pace[]).flatMap((pace) => {
     const quantities = gpu.quantities.filter((each) => each.pace === pace);
     if (quantities.length === 0) return [];
-    if (pace === 'fast' || pace === 'medium') return startNative(gpu, quantities, info.splice(0), context);
-    return new PolledFeed(pollOf(gpu, quantities, info.splice(0), context), output);
+    if (pace === 'sums') return new PolledFeed(sumsPoll(gpu, quantities, info.splice(0), context), output);
+    return startNative(gpu, quantities, info.splice(0), context);
   });
   const { instanceUtilization } = GPU_FIELDS;
   if (wants(options, instanceUtilization) && !gpu.missing.has(instanceUtilization)) {

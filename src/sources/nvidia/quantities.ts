@@ -10,15 +10,15 @@ import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../com
 import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 
 /** Each pace has a thread per GPU, so that a slow call never delays a faster one. */
-export type Pace = 'fast' | 'medium' | 'slow' | 'estimate';
+export type Pace = 'fast' | 'medium' | 'slow' | 'estimate' | 'sums';
 
 export interface Quantity extends Omit<SlotPlan, 'slot'> {
   readonly pace: Pace;
   readonly query: NvmlQuery;
   /** For drivers that refuse `query`. */
   readonly fallback?: NvmlQuery;
-  /** For a slow gauge whose readings are codes: the value of each. */
-  readonly codes?: readonly number[];
+  /** For a running sum: the field whose readings it adds up. */
+  readonly sumOf?: Field;
 }
 
 /** Ids for nvmlDeviceGetFieldValues. None is from 251 up, where drivers disagree on the numbers. */
@@ -60,8 +60,6 @@ const THROTTLE_REASONS = [
   'software_thermal', 'hardware_thermal', 'power_brake', 'display_clocks',
 ];
 const ALL_LINKS = 0xffffffff;
-/** Inactive, active, and asleep to save power. */
-const NVLINK_STATES = [0, 1, 1];
 
 export const byId = (name: keyof typeof FIELD_IDS, scope = 0): NvmlQuery => ['field', FIELD_IDS[name], scope];
 
@@ -99,6 +97,10 @@ export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
     at('slow', 'PCIe'),
     at('slow', 'Memory'),
   ];
+  const sum = (sumOf: Field, field: Field, title: string, query: NvmlQuery, scale = 1): Quantity => ({
+    ...at('sums', 'Sums')(field, title, query, scale),
+    sumOf,
+  });
   return [
     ...trafficOf(card),
     fast(FIELDS.utilization, 'Utilization', ['utilization', 0, 0], 0.01),
@@ -134,15 +136,13 @@ export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
     memory(FIELDS.remapFailed, 'Remap failed', byId('remapFailed')),
     memory(FIELDS.remapPending, 'Remap pending', byId('remapPending')),
     board(FIELDS.recoveryAction, 'Recovery action', byId('recoveryAction')),
-    ...Array.from({ length: nvlinks }, (_, link) => ({
-      ...at('slow', 'NVLink')(FIELDS.nvlinkUp, `Link ${link} up`, byId('nvlinkState', link), 1, { link: `${link}` }),
-      codes: NVLINK_STATES,
-    })),
+    ...Array.from({ length: nvlinks }, (_, link) =>
+      at('slow', 'NVLink')(FIELDS.nvlinkUp, `Link ${link} up`, byId('nvlinkState', link), 1, { link: `${link}` }),
+    ),
 
-    // The readings that running sums add up.
-    at('slow', 'Sums')(FIELDS.busyTime, 'Busy time', ['utilization', 0, 0], 0.01),
-    at('slow', 'Sums')(FIELDS.memoryBusyTime, 'Memory busy time', ['utilization', 0, 1], 0.01),
-    at('slow', 'Sums')(FIELDS.memoryTime, 'Memory over time', ['memory', 0, 0]),
-    at('slow', 'Sums')(FIELDS.samples, 'Samples', ['memory', 0, 0]),
+    sum(FIELDS.utilization, FIELDS.busyTime, 'Busy time', ['utilization', 0, 0], 0.01),
+    sum(FIELDS.memoryActivity, FIELDS.memoryBusyTime, 'Memory busy time', ['utilization', 0, 1], 0.01),
+    sum(FIELDS.memoryUsed, FIELDS.memoryTime, 'Memory over time', ['memory', 0, 0]),
+    sum(FIELDS.memoryUsed, FIELDS.samples, 'Samples', ['memory', 0, 0]),
   ];
 }

@@ -66,7 +66,6 @@ describe("nvidia: our declarations against NVIDIA's nvml.h", () => {
     const equalities = [
       ...Object.entries(FIELD_IDS).map(([key, id]) => `NVML_FI_DEV_${FIELD_NAMES[key]} == ${id}`),
       ...Object.entries(STATUS).map(([key, code]) => `NVML_${STATUS_NAMES[key]} == ${code}`),
-      ...['INACTIVE', 'ACTIVE', 'SLEEP'].map((name, code) => `NVML_NVLINK_STATE_${name} == ${code}`),
       ...['NONE', 'GPU_RESET', 'NODE_REBOOT', 'DRAIN_P2P', 'DRAIN_AND_RESET'].map(
         (name, code) => `NVML_GPU_RECOVERY_ACTION_${name} == ${code}`,
       ),

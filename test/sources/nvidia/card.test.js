@@ -3,7 +3,12 @@ import { resolveOptions } from '../../../dist/src/settings/options.js';
 import nvidia from '../../../dist/src/sources/nvidia/index.js';
 import { Absent, Failure } from '../../../dist/src/support/errors.js';
 import { builtPath } from '../../../dist/src/native/load.js';
+import { addon } from '../../../dist/src/native/addon.js';
+import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
+import { startCard } from '../../../dist/src/sources/nvidia/card-feeds.js';
+import { probe } from '../../../dist/src/sources/nvidia/probe.js';
 import { amdCard } from '../../support/amd.js';
+import { Collected } from '../../support/batches.js';
 import { assertNear, eventually } from '../../support/cli.js';
 import { act, assertValues, current, hasAll, inTurn, isUp, messagesOf, sampleNvidia } from '../../support/gpu.js';
 import { needNvml, StandInNvml } from '../../support/nvml.js';
@@ -73,6 +78,32 @@ describe('nvidia: a card, against a stand-in NVML', () => {
         .filter(({ labels }) => labels.device === device)
         .map(({ labels }) => collected.last('gpu_nvlink_up', labels));
     assert.deepEqual([healthy, broken, bare, partitioned].map(statesOf), [Array(18).fill(1), [1, 1, 0, 1], [], []]);
+  });
+
+  it('honours the bits, widths and rates of its declarations at the slow pace too', async () => {
+    const nvml = new StandInNvml({ throttle: 0x44, generation: 1, receiveRate: 1e9 });
+    const options = resolveOptions({ module: ['throughput,clock'] });
+    const awake = setInterval(() => undefined, 1000);
+    const { library } = await addon().nvmlOpen(nvml.library);
+    const card = { vendor: 'nvidia', address: StandInNvml.address(0), index: 0, model: '', simulated: true };
+    const gpu = await probe(card, (await addon().nvmlGpu(library, 0)).gpu, options);
+    clearInterval(awake);
+    const quantities = gpu.quantities.map((each) => ({ ...each, pace: 'slow' }));
+    const [output, collected] = [new SourceOutput('nvidia'), new Collected()];
+    const [feed] = startCard({ ...gpu, quantities }, [], { options, output, counters: new Map() });
+    const rates = ['gpu_interconnect_receive_bytes_per_second', 'gpu_pcie_receive_bytes_per_second'];
+    await eventually(() => {
+      feed.collect();
+      collected.batches.push(output.take());
+      return rates.every((name) => collected.measured(name).length > 0);
+    });
+    await feed.stop();
+    assertValues(collected, [
+      ['gpu_throttled', { reason: 'hardware_thermal' }, 1],
+      ['gpu_throttled', { reason: 'idle' }, 0],
+    ]);
+    assertNear(collected.mean(rates[0]), 200e9, 0.1);
+    assertNear(collected.mean(rates[1]), 1e9, 0.1);
   });
 
   it('marks every table as simulated, keeps keys unique, and places the card in the PCIe tree', async () => {
