@@ -3,10 +3,10 @@ import type { Series } from '../model/table.js';
 import { sameItems } from '../support/collections.js';
 import { messageOf } from '../support/errors.js';
 import { MILLISECOND, now, within } from '../support/time.js';
-import { type Counter, counterFor } from './counter.js';
+import type { Counter } from './counter.js';
+import { type CounterPlan, PolledTable } from './polled-table.js';
 import type { SourceOutput, TableSpec } from './source-output.js';
 import type { Feed } from './source.js';
-import type { TableWriter } from './table-writer.js';
 
 /** One device at one moment. Reuse Series objects from one reading to the next: other objects mean a new table. */
 export interface DeviceReading extends Omit<TableSpec, 'series' | 'interval'> {
@@ -21,19 +21,15 @@ export interface Poll {
   readonly interval: number;
   /** By series key. A feed that replaces another passes the same map, so that totals go on. It is never emptied. */
   readonly counters?: Map<string, Counter>;
+  /** What is known of a counter's register, whose raw readings are then its values. Asked when a table begins. */
+  planOf?(series: Series): CounterPlan | undefined;
   /** Never called while an earlier call is pending. Devices that it leaves out are over; if it throws, all are lost. */
   read(): Promise<readonly DeviceReading[]>;
 }
 
-interface Device {
-  readonly writer: TableWriter;
-  readonly counters: ReadonlyMap<string, Counter>;
-  lastRead: number;
-}
-
 /** A feed for what is slow by nature, and is read from TypeScript. Its devices and series may come and go. */
 export class PolledFeed implements Feed {
-  private readonly devices = new Map<string, Device>();
+  private readonly devices = new Map<string, PolledTable>();
   private readonly timer: NodeJS.Timeout;
   private pending: Promise<void> | undefined;
   private stopped = false;
@@ -75,7 +71,8 @@ export class PolledFeed implements Feed {
   private async read(): Promise<void> {
     const began = now();
     try {
-      const readings = await this.poll.read();
+      // Even a poll that throws at once fails only after its source has started.
+      const readings = await (async () => this.poll.read())();
       if (this.stopped) return;
       this.write(readings, now());
       if (this.isDown) this.output.setFault(undefined);
@@ -102,48 +99,24 @@ export class PolledFeed implements Feed {
       const device = this.deviceFor(reading, time);
       for (const { kind, message, ...details } of reading.events ?? [])
         device.writer.report(kind, time, message, details);
-      if (reading.problem === undefined) this.writeValues(device, reading, time);
+      if (reading.problem === undefined) device.write(reading.values, time);
       else device.writer.fail(time, reading.problem);
       device.lastRead = time;
     }
   }
 
-  private writeValues({ writer, counters, lastRead }: Device, reading: DeviceReading, time: number): void {
-    writer.openWindow(writer.up === false ? time : lastRead, time);
-    writer.succeed(time);
-    let index = -1;
-    for (const [series, value] of reading.values) {
-      index++;
-      if (value === undefined) continue;
-      const counter = counters.get(series.key);
-      if (!counter) {
-        writer.set(index, Number(value));
-      } else if (value >= 0 && value < 2 ** 64) {
-        if (typeof value === 'number') counter.advance(0, value);
-        else counter.advance(Number(value >> 32n), Number(value & 0xffffffffn));
-        writer.setTotal(index, counter);
-      } else {
-        this.output.costs.droppedValues++;
-      }
-    }
-  }
-
-  private deviceFor(reading: DeviceReading, time: number): Device {
+  private deviceFor(reading: DeviceReading, time: number): PolledTable {
     const { device: name, title, simulated = false, info = [], values, problem } = reading;
     const old = this.devices.get(name);
     if (old) {
-      const { table } = old.writer;
-      if (problem !== undefined || (sameItems(table.series, values.keys()) && sameItems(table.info, info))) return old;
+      const isSame = sameItems(old.series, values.keys()) && sameItems(old.writer.table.info, info);
+      if (problem !== undefined || isSame) return old;
       old.writer.ended = true;
     }
-    const series = [...values.keys()];
-    const counterKeys = series.filter(({ field }) => field.kind === 'counter').map(({ key }) => key);
+    const spec = { device: name, title, simulated, info, series: [...values.keys()], interval: this.poll.interval };
     const known = this.poll.counters ?? new Map(old?.counters);
-    const device = {
-      writer: this.output.addTable({ device: name, title, simulated, info, series, interval: this.poll.interval }),
-      counters: new Map(counterKeys.map((key) => [key, counterFor(known, key)])),
-      lastRead: old?.writer.up ? old.lastRead : time,
-    };
+    const device = new PolledTable(spec, (series) => this.poll.planOf?.(series), known, this.output);
+    device.lastRead = old?.writer.up ? old.lastRead : time;
     this.devices.set(name, device);
     return device;
   }

@@ -1,92 +1,61 @@
 import type { Series } from '../model/table.js';
 import type { Frames } from '../native/frames.js';
 import { formatDuration, SECOND } from '../support/time.js';
-import { Counter, counterFor, type CounterShape, scaled } from './counter.js';
+import type { Counter } from './counter.js';
+import { type RefreshHint, type RefreshPeriod, refreshPeriodOf } from './refresh-period.js';
+import { SlotColumn, type SlotPlan } from './slot-column.js';
 import type { SourceOutput, TableSpec } from './source-output.js';
 import type { TableWriter } from './table-writer.js';
 import { WindowGrid } from './window-grid.js';
 
-/** How one slot of a frame becomes a series. `scale` applies to gauges too. */
-export interface SlotPlan extends CounterShape {
-  readonly slot: number;
-  readonly series: Series;
-  /** For a counter: a series for its increase per second. */
-  readonly rate?: Series;
-  /** For a counter with `fastest`: a counter of the seconds in which it may have gone round unseen. */
-  readonly lapses?: Series;
-  /** For a gauge: one of the slot's lower 32 bits, in place of its whole value. */
-  readonly bit?: number;
-}
+export type { SlotPlan };
 
 export interface DevicePlan extends Omit<TableSpec, 'series' | 'interval'> {
   readonly slots: readonly SlotPlan[];
   /** By series key. A feed that replaces another passes the same map, so that totals go on. */
   readonly counters?: Map<string, Counter>;
+  readonly refresh?: RefreshHint;
+  /** Why the current frame holds none of the slots. */
+  readonly whySilent?: (frames: Frames) => string;
 }
 
-class Column {
-  readonly slot: number;
-  readonly scale: number;
-  readonly counter: Counter | undefined;
-  readonly lapses: Counter | undefined;
-  /** Of the open window. NaN once part of it is unknown. */
-  increase = NaN;
-  lastRead = NaN;
-  /** The earliest moment at which the last reading can have been taken. */
-  private earliest = NaN;
-  private lastValue = NaN;
-  private isWiderThanPlanned = false;
+/** A counter that only passes through all ones is not stuck. */
+const MIN_STUCK_TIME = SECOND;
 
-  constructor(
-    readonly plan: SlotPlan,
-    readonly index: number,
-    readonly rateIndex: number,
-    readonly lapsesIndex: number,
-    counters: Map<string, Counter>,
-  ) {
-    this.slot = plan.slot;
-    this.scale = plan.scale ?? 1;
-    this.counter = plan.series.field.kind === 'counter' ? counterFor(counters, plan.series.key, plan) : undefined;
-    this.lapses = plan.lapses && counterFor(counters, plan.lapses.key);
-    if (plan.fastest !== undefined) this.counter?.restart();
-  }
-
-  /** For a register that wraps in normal use: whether this frame's reading can be compared with the last. */
-  follows(frames: Frames, counter: Counter): boolean {
-    const { earliest, lastValue } = this;
-    this.earliest = frames.end - frames.readTime / 2;
-    this.lastValue = frames.integer(this.slot);
-    this.isWiderThanPlanned ||= this.lastValue >= 2 ** (this.plan.bits ?? 64);
-    if (this.isWiderThanPlanned) return !(this.lastValue < lastValue);
-    return !counter.canLap((frames.end + frames.readTime / 2 - earliest) / SECOND);
-  }
-
-  gauge(frames: Frames): number {
-    const { slot, plan } = this;
-    if (plan.bit === undefined) return scaled(frames.integer(slot), this.scale);
-    return frames.has(slot) ? (frames.low(slot) >>> plan.bit) & 1 : NaN;
-  }
-}
-
-/** Writes one device's table from frames whose slots are plain gauges and counters. */
+/**
+ * Writes one device's table from frames whose slots are plain gauges and counters.
+ * While its counters move in steps, a window lasts from one step to the next. Gauges cannot wait for that, so a table
+ * that has any gives no rates then.
+ */
 export class SlotDecoder {
-  readonly writer: TableWriter;
-  private readonly columns: readonly Column[];
+  writer: TableWriter;
+  private readonly columns: readonly SlotColumn[];
+  private readonly rated: readonly SlotColumn[];
+  private readonly traffic: readonly Counter[];
+  private readonly hasGauges: boolean;
   private readonly grid: WindowGrid;
+  private readonly refresh: RefreshPeriod;
+  private readonly whySilent: DevicePlan['whySilent'];
   private windowStart = NaN;
   private lastEnd = NaN;
+  private lastReadTime = 0;
+  private hasWindow = false;
+  /** The open window ends with the next tick. */
+  private isEnding = false;
 
   constructor(
-    { slots, counters = new Map<string, Counter>(), ...table }: DevicePlan,
-    interval: number,
+    { slots, counters = new Map<string, Counter>(), refresh, whySilent, ...table }: DevicePlan,
+    private readonly interval: number,
     private readonly output: SourceOutput,
   ) {
     const series: Series[] = [];
-    const indexFor = (each?: Series): number => (each ? series.push(each) - 1 : -1);
-    this.columns = slots.map(
-      (plan) => new Column(plan, indexFor(plan.series), indexFor(plan.rate), indexFor(plan.lapses), counters),
-    );
-    this.writer = output.addTable({ ...table, interval, series });
+    this.columns = slots.map((plan) => new SlotColumn(plan, series, counters));
+    this.rated = this.columns.filter(({ rateIndex }) => rateIndex >= 0);
+    this.hasGauges = this.columns.some(({ counter }) => !counter);
+    this.traffic = this.rated.flatMap(({ counter }) => counter ?? []);
+    this.refresh = refreshPeriodOf(this.traffic, interval, refresh);
+    this.writer = output.addTable({ ...table, interval: this.resolution(), series });
+    this.whySilent = whySilent;
     this.grid = new WindowGrid(interval);
   }
 
@@ -98,9 +67,10 @@ export class SlotDecoder {
       this.lastEnd = end;
       if (this.advance(frames, start, end)) {
         this.writer.succeed(end);
-        if (this.grid.closes(end, tick) || (last && index === frames.count)) this.closeWindow(frames, end);
+        this.watchSteps(frames);
+        this.closeIfDue(frames, end, this.grid.closes(end, tick), last && index === frames.count);
       } else {
-        this.writer.fail(end, 'none of its values can be read');
+        this.writer.fail(end, this.whySilent?.(frames) ?? 'none of its values can be read');
         this.abandonWindow(end);
       }
     }
@@ -110,22 +80,38 @@ export class SlotDecoder {
   private advance(frames: Frames, start: number, end: number): boolean {
     let answered = false;
     for (const column of this.columns) {
-      const { slot, counter } = column;
-      if (!frames.has(slot)) {
-        column.increase = NaN;
+      const { counter } = column;
+      if (!column.load(frames)) {
+        column.forgetIncrease();
         continue;
       }
       answered = true;
       if (!counter) continue;
+      if (counter.isBlank(column.high, column.low)) {
+        this.noteBlank(column, end);
+        continue;
+      }
       if (column.plan.fastest !== undefined && !column.follows(frames, counter)) this.lapse(column, end);
-      counter.advance(frames.high(slot), frames.low(slot));
-      column.increase += column.lastRead === start ? counter.increase : NaN;
+      if (counter.take(column.high, column.low, end) === 'dropped') this.output.costs.droppedValues++;
+      if (column.lastRead === start) column.increase += counter.increase;
+      else column.forgetIncrease();
       column.lastRead = end;
+      if (column.blankSince !== Infinity) column.blankSince = NaN;
     }
     return answered;
   }
 
-  private lapse({ plan, counter, lapses, lastRead }: Column, time: number): void {
+  private noteBlank(column: SlotColumn, time: number): void {
+    column.forgetIncrease();
+    this.output.costs.droppedValues++;
+    if (Number.isNaN(column.blankSince)) column.blankSince = time;
+    if (time - column.blankSince < MIN_STUCK_TIME || column.low === 0) return;
+    column.blankSince = Infinity;
+    const { subject, title } = column.plan.series;
+    this.tell(time, `${subject}: the counter "${title}" is stuck at all ones, so it is left out until it is reset`);
+  }
+
+  private lapse({ plan, counter, lapses, lastRead }: SlotColumn, time: number): void {
     counter?.restart();
     this.output.costs.droppedValues++;
     if (lapses?.offset === 0) {
@@ -136,22 +122,68 @@ export class SlotDecoder {
     lapses?.add((time - lastRead) / SECOND);
   }
 
-  private closeWindow(frames: Frames, end: number): void {
-    const { writer } = this;
-    const seconds = (end - this.windowStart) / SECOND;
+  private watchSteps({ start, end, readTime }: Frames): void {
+    this.refresh.observe(end, end - start + Math.max(readTime, this.lastReadTime), this.traffic);
+    this.lastReadTime = readTime;
+    const news = this.refresh.news(!this.hasGauges);
+    if (news) this.tell(end, `${this.rated[0].plan.series.subject}: ${news}`);
+  }
+
+  private closeIfDue(frames: Frames, end: number, isDue: boolean, isLast: boolean): void {
+    const { period } = this.refresh;
+    const length = end - this.windowStart;
+    const mustClose = isLast || this.isEnding || !this.hasWindow;
+    if (period === 0 || this.hasGauges) {
+      // A read that came late leaves too much in its window, and too little in the next.
+      const isTooFast = (column: SlotColumn): boolean => column.increase > 0 && Number.isNaN(column.rate(length));
+      if (!mustClose && isDue && period === 0 && this.rated.some(isTooFast)) this.isEnding = true;
+      else if (mustClose || isDue) this.closeWindow(frames, end, period === 0);
+    } else if (mustClose) {
+      this.closeWindow(frames, end, length > 0.75 * period && this.rated.some(({ increase }) => increase > 0));
+    } else if (this.rated.some(({ increase }) => increase !== 0)) {
+      this.isEnding = true;
+    } else if (this.refresh.isIdle(end) && length > 1.25 * period) {
+      // The next step may hold traffic of the last period.
+      this.closeWindow(frames, end - period, true);
+    }
+  }
+
+  private closeWindow(frames: Frames, end: number, hasRates: boolean): void {
+    const writer = this.writerFor(this.resolution());
+    const length = end - this.windowStart;
     writer.openWindow(this.windowStart, end);
     for (const column of this.columns) {
       if (!column.counter) writer.set(column.index, column.gauge(frames));
-      else if (column.lastRead === end) writer.setTotal(column.index, column.counter);
-      if (column.rateIndex >= 0) writer.set(column.rateIndex, column.increase / seconds);
+      else if (column.lastRead >= end) writer.setTotal(column.index, column.counter);
+      if (column.rateIndex >= 0 && hasRates) writer.set(column.rateIndex, column.rate(length));
       if (column.lapses) writer.setTotal(column.lapsesIndex, column.lapses);
-      column.increase = 0;
     }
-    this.windowStart = end;
+    this.abandonWindow(end);
+    this.hasWindow = true;
   }
 
   private abandonWindow(time: number): void {
     this.windowStart = time;
+    this.isEnding = false;
     for (const column of this.columns) column.increase = 0;
+  }
+
+  private resolution(): number {
+    return this.hasGauges ? this.interval : this.refresh.resolution || this.interval;
+  }
+
+  /** A table states how long its windows are, so a new one begins when that has changed. */
+  private writerFor(interval: number): TableWriter {
+    const { table } = this.writer;
+    if (Math.abs(interval - table.interval) <= table.interval / 4) return this.writer;
+    this.writer.ended = true;
+    this.writer = this.output.addTable({ ...table, interval });
+    this.writer.succeed(this.lastEnd);
+    return this.writer;
+  }
+
+  private tell(time: number, message: string): void {
+    const { port } = this.columns[0].plan.series.labels;
+    this.writer.report('notice', time, `${this.writer.table.title}, ${message}`, { labels: port ? { port } : {} });
   }
 }

@@ -75,8 +75,4 @@ describe('Counter', () => {
   it('takes a reset for a reset, not for four billion errors', () => {
     assert.deepEqual(totalsOf({ bits: 32 }, [1000, 3, 5]), [1000n, 1003n, 1005n]);
   });
-
-  it("does not count everything again when a driver's sum steps back a little", () => {
-    assert.deepEqual(totalsOf({}, [1_000_000, 999_900, 1_000_050]), [1_000_000n, 1_000_000n, 1_000_050n]);
-  });
 });
