@@ -63,6 +63,7 @@ Napi::Value fileReader(const Napi::CallbackInfo& info) {
   for (uint32_t i = 0; i < plans.size(); i++) {
     const auto plan = list.Get(i).As<Napi::Object>();
     plans[i].path = plan.Get("path").As<Napi::String>();
+    plans[i].keepOpen = plan.Get("keepOpen").ToBoolean();
     const auto words = plan.Get("words").As<Napi::Array>();
     for (uint32_t w = 0; w < words.Length(); w++)
       plans[i].words.push_back(words.Get(w).As<Napi::Number>().Uint32Value());

@@ -13,6 +13,12 @@ export interface Disk {
 /** With native multipath, NVMe namespace nvme0n1 lies under no controller, and nvme0c2n1 is its path through nvme2. */
 export const namespaceOf = (name: string): string => name.replace(/^(nvme\d+)c\d+(n\d+)$/, '$1$2');
 
+/** The device of a multipath namespace is its subsystem, which lists the controllers. */
+function controllerOf(device: string): string {
+  const controllers = entriesOf(device).filter((entry) => /^nvme\d+$/.test(entry));
+  return controllers.length === 1 ? join(device, controllers[0]) : device;
+}
+
 /** The disks that are hardware, each once: no partitions, loop devices or volumes, whose traffic is a disk's too. */
 export function findDisks(sysfs: string): Disk[] {
   const list = join(sysfs, existsSync(join(sysfs, 'block')) ? 'block' : 'class/block');
@@ -22,10 +28,7 @@ export function findDisks(sysfs: string): Disk[] {
     const folder = join(list, name);
     if (withPaths.has(name) || existsSync(join(folder, 'partition'))) return [];
     const device = join(folder, 'device');
-    const controllers = entriesOf(device).filter((entry) => /^nvme\d+$/.test(entry));
-    const address =
-      pciAddressOf(sysfs, folder) ??
-      pciAddressOf(sysfs, controllers.length === 1 ? join(device, controllers[0]) : device);
+    const address = pciAddressOf(sysfs, folder) ?? pciAddressOf(sysfs, controllerOf(device));
     return address !== undefined || existsSync(device) ? { name, folder, address } : [];
   });
 }

@@ -1,7 +1,7 @@
 // Folders and links of sysfs. The kernel answers these from memory, so they are read in place; files are not.
 
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { existsSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
 import { UsageError } from '../support/errors.js';
 import { isPciAddress } from './pci-address.js';
 
@@ -26,6 +26,20 @@ export function entriesOf(folder: string): string[] {
 export function pciAddressOf(sysfs: string, path: string): string | undefined {
   try {
     return relative(realpathSync.native(sysfs), realpathSync.native(path)).split('/').findLast(isPciAddress);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The PCI function of an entry in a class, such as an interface. */
+export function functionOf(sysfs: string, folder: string): string | undefined {
+  return pciAddressOf(sysfs, folder) ?? pciAddressOf(sysfs, join(folder, 'device'));
+}
+
+/** The driver of an entry in a class. */
+export function driverOf(folder: string): string | undefined {
+  try {
+    return basename(readlinkSync(join(folder, 'device/driver')));
   } catch {
     return undefined;
   }

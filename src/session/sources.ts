@@ -5,7 +5,7 @@ import type { SourceName } from '../settings/table.js';
 const SOURCES = {
   h3p: () => import('../sources/h3p/index.js'),
   net: () => import('../sources/net.js'),
-  infiniband: () => import('../sources/infiniband.js'),
+  infiniband: () => import('../sources/infiniband/index.js'),
   block: () => import('../sources/block.js'),
   nvidia: () => import('../sources/nvidia/index.js'),
   amd: () => import('../sources/amd/index.js'),

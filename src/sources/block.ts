@@ -3,12 +3,16 @@ import { join } from 'node:path';
 import type { Field } from '../model/field.js';
 import { defineSeries, type Labels, type Link } from '../model/table.js';
 import { type Disk, findDisks, namespaceOf } from '../pci/disks.js';
+import { excludedAddresses } from '../pci/excluded.js';
 import type { Source } from '../sampling/source.js';
+import { isExcluded, type Options } from '../settings/options.js';
 import { Absent } from '../support/errors.js';
-import { counterFiles, type FileDevice } from './common/counter-files.js';
+import { counterFiles, type FileDevice, unlessExcluded } from './common/counter-files.js';
 
 /** The kernel counts in these, whatever the disk's own sector size. */
 const SECTOR = 512;
+/** Bytes per second: PCIe 6.0 x16. */
+const MAX_DISK_RATE = 128e9;
 
 function fieldsOf(done: string, verb: string, where: string): Record<'bytes' | 'rate' | 'requests', Field> {
   const shared = { module: 'throughput', labels: ['disk', 'device'] } as const;
@@ -58,24 +62,34 @@ function describe({ name, folder, address }: Disk): FileDevice {
       path,
       word: word + 2,
       scale: SECTOR,
+      ceiling: MAX_DISK_RATE,
       series: { ...defineSeries(fields.bytes, labels, subject, `${title} bytes`, direction), link },
       rate: { ...defineSeries(fields.rate, labels, subject, title, direction), link },
     },
-    { path, word, series: defineSeries(fields.requests, labels, subject, `${title} requests`, direction) },
+    {
+      path,
+      word,
+      ceiling: MAX_DISK_RATE / SECTOR,
+      series: defineSeries(fields.requests, labels, subject, `${title} requests`, direction),
+    },
   ]);
-  return { device: address ?? name, title: 'Disks', values };
+  return { device: address ?? name, name, title: 'Disks', values };
+}
+
+function find(options: Options): FileDevice[] {
+  const excluded = excludedAddresses(options);
+  return findDisks(options.sysfs)
+    .filter(({ name, address = '' }) => !excluded.has(address) && !isExcluded(options, name, namespaceOf(name)))
+    .filter(({ folder }) => existsSync(join(folder, 'stat')))
+    .map(describe);
 }
 
 const block: Source = {
   fields: SIDES.flatMap(({ fields }) => Object.values(fields)),
   discover(options) {
-    const find = (): FileDevice[] =>
-      findDisks(options.sysfs)
-        .filter(({ folder }) => existsSync(join(folder, 'stat')))
-        .map(describe);
-    const devices = find();
-    if (devices.length === 0) throw new Absent(`No disk in ${options.sysfs}.`);
-    return counterFiles(devices, find, options);
+    const devices = find(options);
+    if (devices.length === 0) throw new Absent(`No disk in ${options.sysfs}${unlessExcluded(options)}.`);
+    return counterFiles(devices, () => find(options), options);
   },
 };
 export default block;

@@ -85,18 +85,21 @@ describe('the infiniband source', () => {
     assert.match(run.events[0].message, /mlx5_0 port 1 \(0000:04:00.0\): errors began \(Symbol \+3\)/);
   });
 
-  it('prefers the 64-bit counters of older drivers, and leaves out ports that have none', async () => {
+  it('prefers the 64-bit counters of older drivers, and reads no counters of ports that have none', async () => {
     const tree = withAdapter({
       ...counters({ port_rcv_data: 2 ** 32 - 1 }),
       ...counters({ port_rcv_data_64: 2 ** 40 }, 'counters_ext'),
     });
     withAdapter(counters({ port_rcv_data: 'N/A (no PMA)' }), tree, 'mlx5_1', AT.gpu);
-    withAdapter({ 'ports/1/state': '4: ACTIVE' }, tree, 'irdma0', AT.disk);
     const run = await sample({ source: 'infiniband', sysfs: tree.sysfs }, (sofar) =>
       sofar.last('infiniband_receive_bytes_total'),
     );
     assert.equal(run.last('infiniband_receive_bytes_total', port), 2 ** 42);
-    assert.deepEqual([devicesOf(run, 'infiniband'), run.events], [[AT.nic], []]);
+    assert.deepEqual(devicesOf(run, 'infiniband'), [AT.nic]);
+    assert.deepEqual(
+      run.events.map(({ message }) => message),
+      ['Unsupported on mlx5_1 port 1, and left alone: port_rcv_data (N/A)'],
+    );
   });
 
   it('is an error when named on a machine without it, as block is', async () => {

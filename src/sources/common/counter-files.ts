@@ -1,3 +1,4 @@
+import type { Series } from '../../model/table.js';
 import { addon } from '../../native/addon.js';
 import type { Counter } from '../../sampling/counter.js';
 import { NativeFeed } from '../../sampling/native-feed.js';
@@ -5,23 +6,86 @@ import type { DevicePlan, SlotPlan } from '../../sampling/slot-decoder.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
 import type { Discovery, Feed } from '../../sampling/source.js';
 import { type Options, wants } from '../../settings/options.js';
+import { entryOf } from '../../support/collections.js';
 import { messageOf } from '../../support/errors.js';
-import { MILLISECOND, SECOND } from '../../support/time.js';
+import { withPrefix } from '../../support/text.js';
+import { MILLISECOND, SECOND, within } from '../../support/time.js';
+import { grouped } from './grouped.js';
+import { Refusals } from './refusals.js';
 
 const RESCAN_INTERVAL = 5 * SECOND;
 const SLOW_INTERVAL = SECOND;
+/** A driver that is stuck delays the other devices by no more than this. */
+export const MAX_PROBE_TIME = 2 * SECOND;
 
-/** One unsigned integer in a kernel file. */
-export interface FileValue extends Omit<SlotPlan, 'slot'> {
+/** One unsigned integer in a kernel file. Of several for one series, the first that is not refused is read. */
+export interface FileValue extends Omit<SlotPlan, 'slot' | 'parts'> {
   readonly path: string;
+  /** For a counter: more files, whose counts are added to it. */
+  readonly addends?: readonly string[];
   /** Which of the file's blank-separated words. Default: the first. */
   readonly word?: number;
   /** Read once a second at most, on another thread. */
   readonly slow?: boolean;
+  /** For a file that the kernel caches: read no more often than this. */
+  readonly minInterval?: number;
 }
 
-export interface FileDevice extends Omit<DevicePlan, 'slots' | 'counters'> {
+export interface FileDevice extends Pick<DevicePlan, 'device' | 'title' | 'info' | 'refresh'> {
+  /** For people, where a device has several ports or disks. */
+  readonly name?: string;
   readonly values: readonly FileValue[];
+}
+
+type Find = () => Promise<FileDevice[]> | FileDevice[];
+
+/** A total holds more than its file once that was reset, so it must outlive feeds, and a restart of their source. */
+const totals = new WeakMap<SourceOutput, Map<string, Counter>>();
+
+const nameOf = ({ name, device }: FileDevice): string => name ?? device;
+const pathsOf = ({ path, addends = [] }: FileValue): string[] => [path, ...addends];
+const capacityOf = ({ values }: FileDevice): number | undefined =>
+  values.find(({ series }) => series.link?.capacity)?.series.link?.capacity;
+
+const signatureOf = (devices: readonly FileDevice[]): string =>
+  devices
+    .flatMap((device) => [capacityOf(device), ...device.values.map((each) => pathsOf(each).join() + each.series.key)])
+    .join();
+
+/** For a message that none of a source's devices was found. */
+export const unlessExcluded = ({ excluded }: Options): string => (excluded.length > 0 ? ', but for --exclude' : '');
+
+/** Leaves each device the values that are wanted, and that it does not refuse. */
+async function readable(found: readonly FileDevice[], refusals: Refusals, options: Options): Promise<FileDevice[]> {
+  const devices = found.map((each) => ({
+    ...each,
+    values: each.values.filter(({ series }) => wants(options, series.field)),
+  }));
+  const questions = devices.map((each) => ({
+    name: nameOf(each),
+    paths: each.values.flatMap(pathsOf),
+    condition: capacityOf(each),
+  }));
+  await within(MAX_PROBE_TIME, refusals.read(questions, { onlyNew: true }), undefined);
+  return devices.map((device) => {
+    const offered = device.values.filter(
+      (each) => !pathsOf(each).some((path) => refusals.isRefused(nameOf(device), path)),
+    );
+    return { ...device, values: [...grouped(offered, ({ series }) => series.key).values()].map(([first]) => first) };
+  });
+}
+
+function withoutCapacity(device: FileDevice): FileDevice {
+  const strip = (series: Series): Series => ({
+    ...series,
+    link: series.link && { ...series.link, capacity: undefined },
+  });
+  const values = device.values.map((each) => ({
+    ...each,
+    series: strip(each.series),
+    rate: each.rate && strip(each.rate),
+  }));
+  return { ...device, values };
 }
 
 function startReading(
@@ -30,39 +94,46 @@ function startReading(
   counters: Map<string, Counter>,
   output: SourceOutput,
 ): NativeFeed {
-  const files: { path: string; words: number[] }[] = [];
+  const files: { path: string; words: number[]; keepOpen: boolean }[] = [];
   let slotCount = 0;
-  const plans = devices.map(({ values, ...table }) => ({
-    ...table,
+  const plans = devices.map(({ device, title, info, refresh, values }) => ({
+    device,
+    title,
+    info,
+    refresh,
     counters,
     slots: values.map((value) => {
-      if (files.at(-1)?.path !== value.path) files.push({ path: value.path, words: [] });
-      files.at(-1)?.words.push(value.word ?? 0);
-      return { ...value, slot: slotCount++ };
+      const [slot, paths] = [slotCount, pathsOf(value)];
+      for (const path of paths) {
+        if (files.at(-1)?.path !== path) files.push({ path, words: [], keepOpen: interval < SLOW_INTERVAL });
+        files.at(-1)?.words.push(value.word ?? 0);
+      }
+      slotCount += paths.length;
+      return { ...value, slot, parts: paths.length };
     }),
   }));
   return new NativeFeed({ reader: addon().fileReader(files), slotCount, interval, devices: plans }, output);
 }
 
-const signatureOf = (devices: readonly FileDevice[]): string =>
-  devices.flatMap(({ values }) => values.map(({ path, series }) => path + series.key)).join();
-
-/** Reads the devices' files on the native clock, and starts again when the set of devices changes. */
+/** Reads the devices' files on the native clock, and starts again when the devices or their capacities change. */
 class CounterFilesFeed implements Feed {
   private feeds: NativeFeed[] = [];
-  /** A total holds more than its file once that was reset, so it must outlive the feeds. */
-  private readonly counters = new Map<string, Counter>();
+  private readonly counters: Map<string, Counter>;
+  private readonly refuted = new WeakSet<Counter>();
   private readonly timer: NodeJS.Timeout;
   private rescanning = false;
   private stopped = false;
 
   constructor(
     private devices: readonly FileDevice[],
-    private readonly find: () => Promise<FileDevice[]> | FileDevice[],
+    private readonly find: () => Promise<FileDevice[]>,
+    private readonly refusals: Refusals,
     private readonly options: Options,
     private readonly output: SourceOutput,
   ) {
+    this.counters = entryOf(totals, output, () => new Map<string, Counter>());
     this.start();
+    this.tellRefusals();
     this.timer = setInterval(() => void this.rescan(), RESCAN_INTERVAL / MILLISECOND).unref();
   }
 
@@ -80,49 +151,72 @@ class CounterFilesFeed implements Feed {
     await Promise.all(this.feeds.map((feed) => feed.stop()));
   }
 
+  /** A thread for each interval. Slow files have their own in any case. */
   private start(): void {
-    const described = new Set<string>();
-    this.feeds = [false, true].flatMap((slow) => {
-      const devices = this.devices.flatMap(({ info, ...device }) => {
-        const values = device.values.filter(
-          (each) => (each.slow ?? false) === slow && wants(this.options, each.series.field),
-        );
-        if (values.length === 0) return [];
-        const undescribed = (info ?? []).filter(({ key }) => !described.has(key));
-        for (const { key } of undescribed) described.add(key);
-        return { ...device, values, info: undescribed };
-      });
-      const interval = slow ? Math.max(this.options.interval, SLOW_INTERVAL) : this.options.interval;
-      return devices.length > 0 ? startReading(devices, interval, this.counters, this.output) : [];
-    });
+    const intervalOf = ({ slow, minInterval = 0 }: FileValue): number =>
+      Math.max(this.options.interval, slow ? SLOW_INTERVAL : minInterval);
+    const threads = new Map<string, FileDevice[]>();
+    for (const device of this.devices) {
+      let info = device.info ?? [];
+      for (const [key, values] of grouped(device.values, (each) => `${intervalOf(each)} ${each.slow ?? false}`)) {
+        entryOf(threads, key, () => []).push({ ...device, values, info });
+        info = [];
+      }
+    }
+    this.feeds = [];
+    for (const devices of threads.values())
+      this.feeds.push(startReading(devices, intervalOf(devices[0].values[0]), this.counters, this.output));
+  }
+
+  private tellRefusals(): void {
+    for (const message of this.refusals.news())
+      this.output.report('notice', message, undefined, undefined, { severity: 'info' });
+  }
+
+  /** The device, without a capacity that its own counters have shown to be false. */
+  private believed(device: FileDevice): FileDevice {
+    const capacity = capacityOf(device);
+    if (capacity === undefined) return device;
+    const counters = device.values.flatMap(({ series }) => this.counters.get(series.key) ?? []);
+    const witness = counters.find(({ refutedCapacity }) => refutedCapacity === capacity);
+    if (!witness) return device;
+    if (!this.refuted.has(witness)) {
+      const speed = withPrefix(capacity * 8, 'b/s');
+      this.output.report('notice', `${nameOf(device)} carries more than its stated ${speed}, so it has no utilization`);
+    }
+    this.refuted.add(witness);
+    return withoutCapacity(device);
   }
 
   private async rescan(): Promise<void> {
     if (this.rescanning) return;
     this.rescanning = true;
     try {
-      const devices = await this.find();
-      if (signatureOf(devices) === signatureOf(this.devices)) return;
-      await Promise.all(this.feeds.map((feed) => feed.stop()));
-      if (this.stopped) return;
-      for (const feed of this.feeds) feed.retire();
-      const keys = new Set(devices.flatMap(({ values }) => values.map(({ series }) => series.key)));
-      for (const key of this.counters.keys()) if (!keys.has(key)) this.counters.delete(key);
-      this.devices = devices;
-      this.start();
+      const devices = (await this.find()).map((device) => this.believed(device));
+      this.tellRefusals();
+      if (signatureOf(devices) !== signatureOf(this.devices)) await this.replaceFeeds(devices);
     } catch (error) {
-      this.output.report('notice', `Cannot look for new ${this.output.source} devices: ${messageOf(error)}`);
+      if (!this.stopped) this.output.restart(new Error(`Cannot look for devices: ${messageOf(error)}`));
     } finally {
       this.rescanning = false;
     }
   }
+
+  private async replaceFeeds(devices: readonly FileDevice[]): Promise<void> {
+    await Promise.all(this.feeds.map((feed) => feed.stop()));
+    if (this.stopped) return;
+    for (const feed of this.feeds) feed.retire();
+    const keys = new Set(devices.flatMap(({ values }) => values.map(({ series }) => series.key)));
+    for (const key of this.counters.keys()) if (!keys.has(key)) this.counters.delete(key);
+    this.devices = devices;
+    this.start();
+  }
 }
 
 /** For a source whose values are integers in files. `find` is called again every few seconds, and may find none. */
-export function counterFiles(
-  devices: readonly FileDevice[],
-  find: () => Promise<FileDevice[]> | FileDevice[],
-  options: Options,
-): Discovery {
-  return { start: (output) => [new CounterFilesFeed(devices, find, options, output)] };
+export async function counterFiles(found: readonly FileDevice[], find: Find, options: Options): Promise<Discovery> {
+  const refusals = new Refusals();
+  const devices = await readable(found, refusals, options);
+  const findAgain = async (): Promise<FileDevice[]> => readable(await find(), refusals, options);
+  return { start: (output) => [new CounterFilesFeed(devices, findAgain, refusals, options, output)] };
 }

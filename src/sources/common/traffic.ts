@@ -3,6 +3,10 @@ import { defineSeries, type Direction, type Labels, type Link, type Series } fro
 
 export type TrafficFields = Record<Direction, { readonly bytes: Field; readonly rate: Field }>;
 
+/** Per second, and beyond any port: 1.6 Tb/s, and as many packets of the smallest size. */
+export const MAX_PORT_BYTES = 200e9;
+export const MAX_PORT_PACKETS = 3e9;
+
 export const DIRECTION_TITLES: Record<Direction, string> = { receive: 'Receive', transmit: 'Transmit' };
 
 /** The byte counters and rates of something with two directions. `what` completes "Bytes …" for each. */
