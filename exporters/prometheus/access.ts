@@ -1,85 +1,137 @@
-import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { Socket } from 'node:net';
+import type { TLSSocket } from 'node:tls';
 import { type Options, resolveSetting } from '../../src/settings/options.js';
-import { SETTINGS } from '../../src/settings/table.js';
-import { Failure, messageOf, reasonOf, UsageError } from '../../src/support/errors.js';
+import { Failure, UsageError } from '../../src/support/errors.js';
+import { Reloaded, type Reloading } from '../../src/support/reloaded.js';
+import type { BuiltInContext } from '../common/context.js';
+import { checkCertificates, checkIdentity } from '../common/pem.js';
 
-/** Without options, as in a replay, each path comes from its variable. */
-export type AccessFiles = Partial<Pick<Options, 'tlsCert' | 'tlsKey' | 'basicAuthFile' | 'bearerTokenFile'>>;
+type AccessFiles = Pick<Options, 'tlsCert' | 'tlsKey' | 'tlsClientCa' | 'basicAuthFile' | 'bearerTokenFile'>;
 
-export interface Access {
-  readonly tls: { readonly cert: string; readonly key: string } | undefined;
-  /** What to answer a client that is not let in. Empty if everyone is. */
-  readonly challenges: readonly string[];
-  allows(authorization: string | undefined): boolean;
+export interface Tls {
+  readonly cert: string;
+  readonly key: string;
+  /** Those who may vouch for clients. Undefined if clients need no certificate. */
+  readonly ca: string | undefined;
 }
 
-function readSetting(files: AccessFiles, name: keyof AccessFiles): string | undefined {
-  const path = files[name] ?? resolveSetting(name);
-  if (path === undefined) return undefined;
-  try {
-    return new TextDecoder().decode(readFileSync(path));
-  } catch (error) {
-    throw new Failure(
-      `Cannot read --${SETTINGS[name].flag} ${resolve(path)}: ${reasonOf(error)}. Check its path and owner.`,
-    );
-  }
-}
-
-function readTls(files: AccessFiles): Access['tls'] {
-  const cert = readSetting(files, 'tlsCert');
-  const key = readSetting(files, 'tlsKey');
-  if (cert === undefined && key === undefined) return undefined;
-  if (cert === undefined || key === undefined) throw new UsageError('TLS needs both --tls-cert and --tls-key.');
-  const parsed = <Result>(problem: string, parse: () => Result): Result => {
-    try {
-      return parse();
-    } catch (error) {
-      throw new Failure(`${problem} (${messageOf(error)}).`);
-    }
-  };
-  const certificate = parsed('--tls-cert must hold a PEM certificate', () => new X509Certificate(cert));
-  const privateKey = parsed('--tls-key must hold a PEM key without a passphrase', () => createPrivateKey(key));
-  if (!certificate.checkPrivateKey(privateKey)) {
-    throw new Failure('--tls-key does not belong to --tls-cert. Give the key that the certificate was made for.');
-  }
-  return { cert, key };
-}
-
-/** A file's lines, which must all have the `shape`. Messages never quote them. */
-function readSecrets(files: AccessFiles, name: keyof AccessFiles, shape: RegExp, what: string): string[] {
-  const { flag } = SETTINGS[name];
-  const text = readSetting(files, name);
-  if (text === undefined) return [];
-  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
-  const bad = lines.findIndex((line) => line !== '' && !shape.test(line));
-  if (bad >= 0) throw new Failure(`Line ${bad + 1} of --${flag} is not ${what}.`);
-  if (!lines.some(Boolean)) throw new Failure(`--${flag} is empty. Each line must be ${what}.`);
-  return lines.filter(Boolean);
-}
+const LOGINS = {
+  flag: 'basic-auth-file',
+  scheme: 'basic',
+  shape: /^[^:]+:(?!\$(2[aby]|apr1)\$|\{SHA\})./,
+  line: 'USER:PASSWORD, with the password itself and no hash',
+};
+const TOKENS = {
+  flag: 'bearer-token-file',
+  scheme: 'bearer',
+  shape: /^[!-~]+$/,
+  line: 'one ASCII token without spaces',
+};
 
 /** Digests have one length, so comparing them tells nothing of a secret's. */
 const digest = (scheme: string, secret: string | Buffer): Buffer =>
   createHash('sha256').update(`${scheme} `).update(secret).digest();
 
-export function readAccess(files: AccessFiles): Access {
-  const notHashed = /^[^:]+:(?!\$(2[aby]|apr1)\$|\{SHA\})./;
-  const users = readSecrets(files, 'basicAuthFile', notHashed, 'USER:PASSWORD, with the password itself and no hash');
-  const tokens = readSecrets(files, 'bearerTokenFile', /^[!-~]+$/, 'one ASCII token without spaces');
-  const known = [...users.map((user) => digest('basic', user)), ...tokens.map((token) => digest('bearer', token))];
-  return {
-    tls: readTls(files),
-    challenges: [
-      ...(users.length > 0 ? ['Basic realm="lanescope", charset="UTF-8"'] : []),
-      ...(tokens.length > 0 ? ['Bearer realm="lanescope"'] : []),
-    ],
-    allows(authorization = '') {
-      if (known.length === 0) return true;
-      const [word, secret = ''] = authorization.split(/ +/);
-      const scheme = word.toLowerCase();
-      const offered = digest(scheme, scheme === 'basic' ? Buffer.from(secret, 'base64') : secret);
-      return known.filter((each) => timingSafeEqual(each, offered)).length > 0;
-    },
-  };
+/** The digests of a file's lines, which must all have the shape. Messages never quote them. */
+function parseSecrets({ flag, scheme, shape, line: what }: typeof LOGINS, text: string | undefined): Buffer[] {
+  if (text === undefined) return [];
+  const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
+  const bad = lines.findIndex((line) => line !== '' && !shape.test(line));
+  if (bad >= 0) throw new Failure(`Line ${bad + 1} of --${flag} is not ${what}.`);
+  if (!lines.some(Boolean)) throw new Failure(`--${flag} is empty. Each line must be ${what}.`);
+  return lines.filter(Boolean).map((line) => digest(scheme, line));
+}
+
+function parseIdentity(
+  cert: string | undefined,
+  key: string | undefined,
+  isRenewal: boolean,
+): Omit<Tls, 'ca'> | undefined {
+  if (cert === undefined && key === undefined) return undefined;
+  if (cert === undefined || key === undefined) throw new UsageError('TLS needs both --tls-cert and --tls-key.');
+  checkIdentity(['--tls-cert', cert], ['--tls-key', key], isRenewal);
+  return { cert, key };
+}
+
+/** Who is let in, by files that may change. Each is reloaded by itself, so a bad one does not hold back the others. */
+export class Access {
+  /** Called when `tls` has changed. */
+  onRenewal: (() => void) | undefined;
+  private readonly opened: { close(): void }[] = [];
+  private readonly logins;
+  private readonly tokens;
+  private readonly identity;
+  private readonly authorities;
+
+  constructor({ options, log }: BuiltInContext) {
+    // Without options, as in a replay, each path comes from its variable.
+    const path = (name: keyof AccessFiles): string | undefined => options?.[name] ?? resolveSetting(name);
+    const follow = <Name extends string, Value>(reloading: Omit<Reloading<Name, Value>, 'log'>): { value: Value } => {
+      const reloaded = new Reloaded({ ...reloading, log });
+      this.opened.push(reloaded);
+      return reloaded;
+    };
+    const secrets = (what: string, kind: typeof LOGINS, file: string | undefined): { value: Buffer[] } =>
+      follow({ what, files: { [kind.flag]: file }, parse: (texts) => parseSecrets(kind, texts[kind.flag]) });
+    const onReload = (): void => this.onRenewal?.();
+    try {
+      this.logins = secrets('the logins', LOGINS, path('basicAuthFile'));
+      this.tokens = secrets('the tokens', TOKENS, path('bearerTokenFile'));
+      this.identity = follow<'tls-cert' | 'tls-key', ReturnType<typeof parseIdentity>>({
+        what: 'the certificate',
+        files: { 'tls-cert': path('tlsCert'), 'tls-key': path('tlsKey') },
+        parse: (texts, old) => parseIdentity(texts['tls-cert'], texts['tls-key'], old !== undefined),
+        onReload,
+      });
+      this.authorities = follow({
+        what: "the clients' authorities",
+        files: { 'tls-client-ca': path('tlsClientCa') },
+        parse: ({ 'tls-client-ca': ca }) => {
+          if (ca === undefined) return undefined;
+          if (!this.identity.value) throw new UsageError('--tls-client-ca needs --tls-cert and --tls-key too.');
+          checkCertificates(['--tls-client-ca', ca]);
+          return ca;
+        },
+        onReload,
+      });
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  get tls(): Tls | undefined {
+    return this.identity.value && { ...this.identity.value, ca: this.authorities.value };
+  }
+
+  /** What to answer a client whose credentials are not allowed. */
+  get challenges(): string[] {
+    return [
+      ...(this.logins.value.length > 0 ? ['Basic realm="lanescope", charset="UTF-8"'] : []),
+      ...(this.tokens.value.length > 0 ? ['Bearer realm="lanescope"'] : []),
+    ];
+  }
+
+  /** Why this connection's certificate does not let it in, if it needs one. */
+  certificateProblem(socket: Socket): string | undefined {
+    if (this.authorities.value === undefined) return undefined;
+    const client = socket as TLSSocket;
+    // Node calls a resumed TLS 1.3 session authorized even if it never had a certificate.
+    if (!client.getPeerX509Certificate()) return 'is missing';
+    return client.authorized ? undefined : `is not accepted: ${String(client.authorizationError)}`;
+  }
+
+  allows(authorization = ''): boolean {
+    const known = [...this.logins.value, ...this.tokens.value];
+    if (known.length === 0) return true;
+    const [word, secret = ''] = authorization.split(/ +/);
+    const scheme = word.toLowerCase();
+    const offered = digest(scheme, scheme === 'basic' ? Buffer.from(secret, 'base64') : secret);
+    return known.filter((each) => timingSafeEqual(each, offered)).length > 0;
+  }
+
+  close(): void {
+    for (const each of this.opened) each.close();
+  }
 }

@@ -60,15 +60,17 @@ export class Endpoint {
     response.end(body);
   }
 
-  private async replyTo({ method, url = '', headers }: IncomingMessage): Promise<Reply> {
+  private async replyTo({ method, url = '', headers, socket }: IncomingMessage): Promise<Reply> {
     const [path] = url.split('?');
     if (method !== 'GET' && method !== 'HEAD') {
       return { status: 405, body: 'Only GET and HEAD are served.\n', headers: { Allow: 'GET, HEAD' } };
     }
     // Open to all, since the probes of a container runtime carry no secrets.
     if (path === '/healthz') return this.health();
+    const problem = this.access.certificateProblem(socket);
+    if (problem) return { status: 403, body: `The client certificate ${problem}.\n` };
     if (!this.access.allows(headers.authorization)) {
-      const challenge = { 'WWW-Authenticate': [...this.access.challenges] };
+      const challenge = { 'WWW-Authenticate': this.access.challenges };
       return { status: 401, body: 'The credentials are missing or wrong.\n', headers: challenge };
     }
     if (path === '/') {

@@ -1,23 +1,19 @@
 import type { Sink } from '../../src/model/sink.js';
 import type { BuiltInContext } from '../common/context.js';
-import { readAccess } from './access.js';
+import { Access } from './access.js';
 import { DEFAULT_ADDRESS, parseAddress } from './address.js';
 import { Endpoint } from './endpoint.js';
 import { listen } from './server.js';
 
 /** Serves /metrics. The target is the address to listen on. */
-export default async function createPrometheusSink({
-  target = DEFAULT_ADDRESS,
-  log,
-  countFailure,
-  options,
-}: BuiltInContext): Promise<Sink> {
+export default async function createPrometheusSink(context: BuiltInContext): Promise<Sink> {
+  const { target = DEFAULT_ADDRESS, log, countFailure } = context;
   const address = parseAddress(target);
-  const access = readAccess(options ?? {});
+  const access = new Access(context);
   const endpoint = new Endpoint(access);
   const { server, origin } = await listen(
     address,
-    access.tls,
+    access,
     (request, response) => {
       endpoint.answer(request, response).catch(() => {
         countFailure();
@@ -25,7 +21,10 @@ export default async function createPrometheusSink({
       });
     },
     log,
-  );
+  ).catch((error: unknown) => {
+    access.close();
+    throw error;
+  });
   let isAnnounced = false;
   return {
     write(batch) {
@@ -33,9 +32,11 @@ export default async function createPrometheusSink({
       // Not sooner: until the first batch, another sink can still fail to open and end the command.
       if (isAnnounced) return;
       isAnnounced = true;
-      log(`Serving ${batch.tables.some((table) => table.simulated) ? 'simulated ' : ''}metrics on ${origin}/metrics`);
+      const simulated = batch.tables.some((table) => table.simulated) ? 'simulated ' : '';
+      log(`Serving ${simulated}metrics on ${origin}/metrics`, 'info');
     },
     close() {
+      access.close();
       server.close().closeAllConnections();
     },
   };

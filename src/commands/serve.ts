@@ -7,7 +7,9 @@ import { BaseCommand } from '../terminal/base-command.js';
 import { settingFlags } from '../terminal/setting-flags.js';
 import { stopRequested } from '../terminal/signals.js';
 import { accountToBecome, asUser } from '../tools/serve/drop-privileges.js';
+import { reloadOnHangup } from '../tools/serve/hangup.js';
 import { chooseServeSinks } from '../tools/serve/sinks.js';
+import { handOverStateDir } from '../tools/serve/state-dir.js';
 
 /** No switch has a port with so high an id, and other exporters take their TCP port as `--port`. */
 const MIN_TCP_PORT = 1024;
@@ -15,7 +17,7 @@ const MIN_TCP_PORT = 1024;
 export default class Serve extends BaseCommand {
   static override summary = 'Serve the counters to Prometheus, and send them to OpenTelemetry';
   static override description =
-    'Runs until it is stopped. The default interval is 100 ms. Each flag also reads LANESCOPE_<NAME>, and the standard OTEL_* variables set up the OTLP feed.';
+    'Runs until it is stopped, and SIGHUP reloads its files. The default interval is 100 ms. Each flag also reads LANESCOPE_<NAME>, and the standard OTEL_* variables set up the OTLP feed.';
   static override usage = 'serve [FLAGS]';
   static override examples = [
     'lanescope serve --simulate',
@@ -27,12 +29,14 @@ export default class Serve extends BaseCommand {
 
   async run(): Promise<void> {
     const stopped = stopRequested();
+    reloadOnHangup();
     const { flags } = await this.parse(Serve);
     const options = resolveOptions(flags, { interval: '100' });
     const tcpPort = options.ports?.find((port): port is number => Number(port) >= MIN_TCP_PORT);
     if (tcpPort) throw new UsageError(`--port chooses switch ports. For TCP port ${tcpPort}, use --listen ${tcpPort}.`);
     const account = options.user === undefined ? undefined : accountToBecome(options.user);
     const choices = await chooseServeSinks(options);
+    if (account) handOverStateDir(account, options);
     process.exitCode = await sampleInto([...choices, eventLog], {
       options,
       until: () => stopped,

@@ -6,6 +6,7 @@ import { allFields, deployed, deployedRules, queriesOf } from '../support/deploy
 import { writeTree } from '../support/files.js';
 import { batchWith, exposition, tableOf } from '../support/made-up.js';
 import { needPrometheus, promtool, startPrometheus } from '../support/prometheus.js';
+import { renewUnderPrometheus } from '../support/renewals.js';
 import { AWKWARD_NAME, smallSysfs } from '../support/small-sysfs.js';
 import { startServe } from '../support/serve.js';
 
@@ -66,6 +67,21 @@ describe('serve with a real Prometheus', function () {
     for (const { alert, expr } of deployedRules().filter((rule) => rule.alert)) {
       assert.deepEqual(await prometheus.query(expr), [], alert);
     }
+  });
+});
+
+describe('certificates that are renewed under a real Prometheus', function () {
+  this.timeout(120_000);
+  before(function () {
+    needPrometheus(this);
+  });
+
+  it('cost no scrape and no tick', async () => {
+    // Slow enough that other work on the machine costs neither. The benchmark does this with switches at 10 ms.
+    const sources = ['-s', 'net', '--sysfs', smallSysfs(), '--interface', 'all', '-t', '1s'];
+    const { scrapes, failedScrapes, lostTicks } = await renewUnderPrometheus(sources, '2s');
+    assert.ok(scrapes > 6);
+    assert.deepEqual([failedScrapes, lostTicks], [0, 0]);
   });
 });
 

@@ -5,6 +5,7 @@ import type { Options } from '../../settings/options.js';
 import { type Account, accountOf } from '../../support/accounts.js';
 import { Failure, UsageError } from '../../support/errors.js';
 import { warn } from '../../support/text.js';
+import { checkStateDir } from './state-dir.js';
 
 /** The account that `--user` names, if this process can become it. */
 export function accountToBecome(user: string): Account {
@@ -44,6 +45,7 @@ function dropPrivileges({ name, userId, groupId }: Account, { sources }: Options
 /** The session's batches, after becoming the user. Open the sinks first: their keys and ports may need root too. */
 export async function* asUser(account: Account, session: LiveSession, options: Options): AsyncIterable<Batch> {
   await session.ready;
-  warn(dropPrivileges(account, options));
+  warn(dropPrivileges(account, options), 'info');
+  checkStateDir(account, options);
   yield* session;
 }
