@@ -27,7 +27,7 @@ interface Baseline {
 
 /**
  * Offers the live series to the SDK, whose own instruments would lose series past 2,000 and keep exporting dead ones.
- * Deltas count from the last collection that was delivered, so a failed export loses nothing.
+ * Deltas count from the last collection that reached the receiver, so an outage loses nothing.
  */
 export class LiveProducer implements MetricProducer {
   private readonly live = new LiveMetrics();
@@ -68,6 +68,11 @@ export class LiveProducer implements MetricProducer {
   delivered(): void {
     for (const [point, baseline] of this.undelivered) this.baselines.set(point, baseline);
     this.undelivered.clear();
+  }
+
+  /** The receiver has refused the latest collection for good, so its deltas must not come again. */
+  refused(): void {
+    if (this.temporality === AggregationTemporality.DELTA) this.delivered();
   }
 
   private describe(family: Family, { name, unit, convention }: Identity): MetricData {

@@ -1,28 +1,33 @@
-import { InstrumentType, MetricReader, type PushMetricExporter } from '@opentelemetry/sdk-metrics';
+import { MetricReader, type ResourceMetrics } from '@opentelemetry/sdk-metrics';
 import type { Batch } from '../../src/model/batch.js';
 import { now, SECOND } from '../../src/support/time.js';
 import { LiveProducer } from './producer.js';
-
-export type Exporter = PushMetricExporter & Required<Pick<PushMetricExporter, 'selectAggregationTemporality'>>;
+import { type Outcome, outcomeOfError } from './replies.js';
+import type { Settings } from './settings.js';
 
 /** By then every table has values. Waiting a whole interval would leave a wrong address unnoticed for a minute. */
 const FIRST_EXPORT = 1.5 * SECOND;
+/** One mistaken reply must not silence a machine for good. */
+export const MAX_PAUSE = 3600 * SECOND;
 
 /** Exports on an interval, one request at a time and with no queue, so a receiver that is down costs no memory. */
 export class PushReader extends MetricReader {
   private readonly producer: LiveProducer;
+  private readonly interval: number;
   private due: number | undefined;
   private exporting: Promise<void> | undefined;
+  /** The reply that asked for a pause. It stands for each export that falls due before the pause ends. */
+  private throttled: { readonly outcome: Outcome; readonly until: number } | undefined;
 
-  /** `report` hears of each export: its error, or undefined if it was delivered. */
   constructor(
-    private readonly exporter: Exporter,
-    private readonly interval: number,
-    private readonly report: (error: unknown) => void,
+    { interval, temporality }: Settings,
+    private readonly send: (metrics: ResourceMetrics) => Promise<Outcome>,
+    private readonly report: (outcome: Outcome) => void,
   ) {
-    const producer = new LiveProducer(exporter.selectAggregationTemporality(InstrumentType.COUNTER));
+    const producer = new LiveProducer(temporality);
     super({ metricProducers: [producer] });
     this.producer = producer;
+    this.interval = interval;
   }
 
   write(batch: Batch): void {
@@ -39,21 +44,21 @@ export class PushReader extends MetricReader {
     if (this.due !== undefined) await this.export();
   }
 
-  protected async onShutdown(): Promise<void> {
-    await this.onForceFlush();
-    await this.exporter.shutdown();
+  protected onShutdown(): Promise<void> {
+    return this.onForceFlush();
   }
 
   private async export(): Promise<void> {
-    try {
-      const { resourceMetrics } = await this.collect();
-      await new Promise<void>((resolve, reject) => {
-        this.exporter.export(resourceMetrics, ({ error }) => (error ? reject(error) : resolve()));
-      });
-      this.producer.delivered();
-      this.report(undefined);
-    } catch (error) {
-      this.report(error);
+    if (this.throttled && now() < this.throttled.until) {
+      this.report(this.throttled.outcome);
+      return;
     }
+    const outcome = await this.collect()
+      .then(({ resourceMetrics }) => this.send(resourceMetrics))
+      .catch(outcomeOfError);
+    if (outcome.fate === 'refused') this.producer.refused();
+    else if (outcome.fate !== 'undelivered') this.producer.delivered();
+    if (outcome.pause) this.throttled = { outcome, until: now() + Math.min(outcome.pause, MAX_PAUSE) };
+    this.report(outcome);
   }
 }

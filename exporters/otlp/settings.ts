@@ -1,12 +1,15 @@
 // The SDK answers a setting that it cannot read by silently using its default, which may send data elsewhere or not at
 // all. So the settings that decide where and how often are read here, and the SDK's own are checked first.
 
-import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { CompressionAlgorithm } from '@opentelemetry/otlp-exporter-base';
+import { AggregationTemporality } from '@opentelemetry/sdk-metrics';
 import { parseChoice, parseSwitch } from '../../src/settings/values.js';
-import { Failure, messageOf, UsageError } from '../../src/support/errors.js';
+import { UsageError } from '../../src/support/errors.js';
+import { Reloaded } from '../../src/support/reloaded.js';
 import { MILLISECOND } from '../../src/support/time.js';
+import type { BuiltInContext } from '../common/context.js';
+import { checkCertificates, checkIdentity } from '../common/pem.js';
 
 const PREFIX = 'OTEL_EXPORTER_OTLP_';
 const PROTOCOLS = ['http/protobuf', 'grpc'] as const;
@@ -19,8 +22,12 @@ export interface Settings {
   /** Always http or https, which is also how the SDK tells gRPC without TLS from gRPC with it. */
   readonly url: URL;
   readonly interval: number;
-  readonly compression: 'none' | 'gzip';
+  readonly compression: CompressionAlgorithm;
+  readonly temporality: AggregationTemporality;
 }
+
+/** PEM texts. */
+export type TlsFiles = Readonly<Partial<Record<'ca' | 'cert' | 'key', string>>>;
 
 interface Variable {
   readonly name: string;
@@ -97,27 +104,40 @@ function checkAttribute(key: string, value: string): void {
   if (value.includes('=') || [key, value].some((text) => decodeURIComponent(text).length > 255)) throw new Error();
 }
 
-function checkPem(variable: Variable | undefined, parse: (pem: Buffer) => unknown): void {
-  if (!variable) return;
-  try {
-    parse(readFileSync(variable.value));
-  } catch (error) {
-    throw new Failure(`${variable.name} must name a PEM file, and ${variable.value} is none (${messageOf(error)}).`);
-  }
-}
-
 /** `target` is the URL from the command line, which wins over the environment. */
 export function readSettings(target: string | undefined, environment: Environment = process.env): Settings {
   const variable = (suffix: string): Variable | undefined => exporterVariable(environment, suffix);
-  choice(firstSet(environment, `${PREFIX}METRICS_TEMPORALITY_PREFERENCE`), ['cumulative', 'delta', 'lowmemory']);
+  const preference = firstSet(environment, `${PREFIX}METRICS_TEMPORALITY_PREFERENCE`);
+  const isCumulative = choice(preference, ['cumulative', 'delta', 'lowmemory']) === 'cumulative';
   milliseconds(variable('TIMEOUT'));
   for (const name of ['HEADERS', 'METRICS_HEADERS']) checkPairs(firstSet(environment, PREFIX + name), checkHeader);
   checkPairs(firstSet(environment, 'OTEL_RESOURCE_ATTRIBUTES'), checkAttribute);
-  for (const name of ['CERTIFICATE', 'CLIENT_CERTIFICATE']) checkPem(variable(name), (pem) => new X509Certificate(pem));
-  checkPem(variable('CLIENT_KEY'), createPrivateKey);
   return {
     ...readDestination(target, environment),
     interval: (milliseconds(firstSet(environment, 'OTEL_METRIC_EXPORT_INTERVAL')) ?? 60_000) * MILLISECOND,
-    compression: choice(variable('COMPRESSION'), ['none', 'gzip']),
+    compression: choice(variable('COMPRESSION'), [CompressionAlgorithm.NONE, CompressionAlgorithm.GZIP]),
+    temporality: isCumulative ? AggregationTemporality.CUMULATIVE : AggregationTemporality.DELTA,
   };
+}
+
+/** The SDK would read these only once, for gRPC after `--user` has dropped root, and go on without those it cannot. */
+export function followTlsFiles(
+  log: BuiltInContext['log'],
+  environment: Environment = process.env,
+): Reloaded<string, TlsFiles> {
+  const variables = ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY'].map((end) =>
+    exporterVariable(environment, end),
+  );
+  return new Reloaded<string, TlsFiles>({
+    what: 'the OTLP certificates',
+    files: Object.fromEntries(variables.flatMap((each) => (each ? [[each.name, each.value]] : []))),
+    parse(texts, old) {
+      const [ca, cert, key] = variables.map((each) => each && ([each.name, texts[each.name] ?? ''] as const));
+      if (ca) checkCertificates(ca);
+      if (cert && key) checkIdentity(cert, key, old !== undefined);
+      else if (cert ?? key) log(`Sending no client certificate: it needs ${PREFIX}CLIENT_CERTIFICATE and _CLIENT_KEY.`);
+      return { ca: ca?.[1], ...(cert && key && { cert: cert[1], key: key[1] }) };
+    },
+    log,
+  });
 }

@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
-import type { TLSSocket } from 'node:tls';
+import { TLSSocket } from 'node:tls';
 import { type Options, resolveSetting } from '../../src/settings/options.js';
 import { Failure, UsageError } from '../../src/support/errors.js';
 import { Reloaded, type Reloading } from '../../src/support/reloaded.js';
@@ -116,10 +116,9 @@ export class Access {
   /** Why this connection's certificate does not let it in, if it needs one. */
   certificateProblem(socket: Socket): string | undefined {
     if (this.authorities.value === undefined) return undefined;
-    const client = socket as TLSSocket;
     // Node calls a resumed TLS 1.3 session authorized even if it never had a certificate.
-    if (!client.getPeerX509Certificate()) return 'is missing';
-    return client.authorized ? undefined : `is not accepted: ${String(client.authorizationError)}`;
+    if (!(socket instanceof TLSSocket && socket.getPeerX509Certificate())) return 'is missing';
+    return socket.authorized ? undefined : `is not accepted: ${String(socket.authorizationError)}`;
   }
 
   allows(authorization = ''): boolean {

@@ -65,24 +65,50 @@ function decode(body) {
   return { resource: attributesOf(fieldsOf(resource)[1]), points, all, one: (...query) => all(...query)[0] };
 }
 
+/** A protobuf message from `{ fieldNumber: value }`, where a value is a number, a text, bytes or such an object. */
+export function encode(fields) {
+  const varint = (value) => (value < 128 ? [value] : [(value & 127) | 128, ...varint(value >>> 7)]);
+  const parts = Object.entries(fields).flatMap(([number, value]) => {
+    if (typeof value === 'number') return [number << 3, ...varint(value)];
+    const bytes = typeof value === 'string' || Buffer.isBuffer(value) ? Buffer.from(value) : encode(value);
+    return [(number << 3) | 2, ...varint(bytes.length), ...bytes];
+  });
+  return Buffer.from(parts);
+}
+
+function replyByGrpc(response, { code = 0, message, details, body = Buffer.alloc(0) }) {
+  response.writeHead(200, { 'content-type': 'application/grpc' }).addTrailers({
+    'grpc-status': String(code),
+    ...(message && { 'grpc-message': encodeURIComponent(message) }),
+    ...(details && { 'grpc-status-details-bin': details.toString('base64') }),
+  });
+  const frame = Buffer.alloc(5);
+  frame.writeUInt32BE(body.length, 1);
+  response.end(code === 0 ? Buffer.concat([frame, body]) : undefined);
+}
+
 /**
- * Listens on loopback. `exports` holds what it accepted, and `requests` counts all. Set `status` to an HTTP status to
- * refuse with, or to "hang".
+ * Listens on loopback. `exports` holds what it was sent, and `requests` counts all. Set `status` to an HTTP status to
+ * refuse with, or to "hang". The items of `replies` answer one request each, first: `{ status, headers, body }`, or
+ * for gRPC `{ code, message, details, body }`, or "hang up".
  */
 export async function startReceiver({ grpc = false, tls, port = 0 } = {}) {
-  const receiver = { exports: [], requests: 0, status: 200 };
+  const receiver = { exports: [], requests: 0, status: 200, replies: [] };
   const answer = async (request, response) => {
     const { headers, url: path } = request;
+    const client = tls && request.socket.getPeerCertificate().fingerprint256;
     const body = await buffer(request).catch(() => undefined);
     receiver.requests++;
     if (receiver.status === 'hang' || !body) return;
     if (receiver.status !== 200) return response.writeHead(receiver.status).end();
     const message = grpc ? body.subarray(5) : body;
     const isGzip = grpc ? body[0] === 1 : headers['content-encoding'] === 'gzip';
-    receiver.exports.push({ ...decode(isGzip ? gunzipSync(message) : message), headers, path, isGzip });
-    if (!grpc) return response.end();
-    response.writeHead(200, { 'content-type': 'application/grpc' }).addTrailers({ 'grpc-status': '0' });
-    response.end(Buffer.alloc(5));
+    const about = { headers, path, isGzip, client, arrival: performance.now() };
+    receiver.exports.push({ ...decode(isGzip ? gunzipSync(message) : message), ...about });
+    const reply = receiver.replies.shift() ?? {};
+    if (reply === 'hang up') request.socket.destroy();
+    else if (grpc) replyByGrpc(response, reply);
+    else response.writeHead(reply.status ?? 200, reply.headers).end(reply.body);
   };
   const [plain, secure] = grpc
     ? [http2.createServer, http2.createSecureServer]

@@ -23,5 +23,5 @@ export async function chooseServeSinks({ sinks, otlp, listen }: Options): Promis
   if (listen === undefined ? !has('prometheus') : listen.trim().toLowerCase() !== 'off')
     await add('prometheus', listen);
   if (choices.length === 0) throw new UsageError('With --listen off, nothing gets the samples. Add --otlp or --sink.');
-  return choices;
+  return choices.map((choice) => ({ ...choice, create: (context) => choice.create({ ...context, isDaemon: true }) }));
 }

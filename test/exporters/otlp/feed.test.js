@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
+import { X509Certificate } from 'node:crypto';
+import { copyFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { makeCertificate } from '../../support/certificate.js';
-import { assertNear, eventually } from '../../support/cli.js';
-import { startReceiver } from '../../support/otlp-receiver.js';
-import { freePort, startServe } from '../../support/serve.js';
+import { assertNear, eventually, lanescope } from '../../support/cli.js';
+import { tempFolder } from '../../support/files.js';
+import { encode, startReceiver } from '../../support/otlp-receiver.js';
+import { freePort, startServe, WITHOUT_OTEL } from '../../support/serve.js';
 
 const PORT = ['--scenario', 'steady', '-s', 'h3p', '-i', '0', '-p', '112'];
 const OFTEN = { OTEL_METRIC_EXPORT_INTERVAL: '200' };
@@ -21,9 +24,12 @@ describe('the OTLP feed', () => {
   for (const grpc of [false, true]) {
     const protocol = grpc ? 'grpc' : 'http/protobuf';
 
-    it(`is set up by the standard variables alone, over ${protocol} with mutual TLS`, async () => {
+    it(`is set up by the standard variables alone, over ${protocol} with mutual TLS that is renewed`, async () => {
       const { cert, key, certFile, keyFile } = makeCertificate();
-      receiver = await startReceiver({ grpc, tls: { cert, key, ca: cert, requestCert: true } });
+      const renewed = makeCertificate('renewed');
+      receiver = await startReceiver({ grpc, tls: { cert, key, ca: [cert, renewed.cert], requestCert: true } });
+      const clientCert = `${certFile}.client`;
+      copyFileSync(certFile, clientCert);
       const env = {
         ...OFTEN,
         OTEL_EXPORTER_OTLP_ENDPOINT: `https://localhost:${receiver.port}`,
@@ -31,7 +37,7 @@ describe('the OTLP feed', () => {
         OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20abc, x-team=a',
         OTEL_EXPORTER_OTLP_COMPRESSION: 'GZIP',
         OTEL_EXPORTER_OTLP_CERTIFICATE: certFile,
-        OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE: certFile,
+        OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE: clientCert,
         OTEL_EXPORTER_OTLP_CLIENT_KEY: keyFile,
         OTEL_RESOURCE_ATTRIBUTES: 'rack=r%2C1',
         OTEL_SERVICE_NAME: 'fabric',
@@ -45,6 +51,11 @@ describe('the OTLP feed', () => {
       assert.deepEqual([unit, isMonotonic, isDelta], ['By', true, false]);
       assert.deepEqual(attributes, { switch: '5100:01:00.0', port: '112', 'lanescope.simulated': true });
       assert.ok(Math.abs(time / 1e6 - Date.now()) < 30_000);
+
+      copyFileSync(renewed.certFile, clientCert);
+      copyFileSync(renewed.keyFile, keyFile);
+      await eventually(() => receiver.exports.at(-1).client === new X509Certificate(renewed.cert).fingerprint256);
+      assert.equal(failures(await serve.scrape()), 0);
     });
 
     it(`says once that the ${protocol} receiver is down, and its deltas miss nothing when it is back`, async () => {
@@ -95,6 +106,29 @@ describe('the OTLP feed', () => {
     receiver = Object.assign(await startReceiver(), { status: 401 });
     serve = await startServe(PORT, { env: { ...OFTEN, LANESCOPE_OTLP: `${receiver.url}/in?key=s3cret` } });
     await eventually(() => /Cannot send to http:\/\/127.0.0.1:\d+\/in: HTTP 401 Unauthorized\. /.test(serve.stderr));
+  });
+
+  it('shows rejected points and a proxy page in /metrics', async () => {
+    receiver = await startReceiver();
+    receiver.replies.push({ body: encode({ 1: { 1: 3 } }) }, { headers: { 'content-type': 'text/html' }, body: '<p>' });
+    serve = await startServe([...PORT, '--otlp', receiver.url], { env: OFTEN });
+    await eventually(() => /rejected 3 points.*no OTLP reply.*works again/s.test(serve.stderr));
+    await serve.scrapeUntil((scrape) => failures(scrape) === 2);
+  });
+
+  it('is the same instance after a restart, and another than a recording beside it', async () => {
+    receiver = await startReceiver();
+    const instances = [];
+    const note = () => instances.push(receiver.exports.splice(0)[0].resource['service.instance.id']);
+    while (instances.length < 2) {
+      serve = await startServe([...PORT, '--otlp', receiver.url]);
+      await serve.stop();
+      note();
+    }
+    const args = ['record', ...PORT, '--duration', '0.5', '--sink', `otlp=${receiver.url}`];
+    const { child } = await lanescope(args, { env: WITHOUT_OTEL, cwd: tempFolder() });
+    note();
+    assert.deepEqual(instances, [hostname(), hostname(), `${hostname()}:${child.pid}`]);
   });
 
   it('ignores an endpoint in the environment that is switched off there', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readSettings } from '../../../dist/exporters/otlp/settings.js';
+import { followTlsFiles, readSettings } from '../../../dist/exporters/otlp/settings.js';
 
 /** Short names stand for those that begin with OTEL_EXPORTER_OTLP_. Nothing here opens a connection. */
 function read(target, variables = {}) {
@@ -51,13 +51,20 @@ describe('OTLP settings', () => {
       [undefined, { HEADERS: 'a=b,Authorization: s3cret' }, /Item 2 of OTEL_EXPORTER_OTLP_HEADERS/],
       [undefined, { METRICS_HEADERS: 'a=s3cret%0Ab' }, /Item 1 of/],
       [undefined, { OTEL_RESOURCE_ATTRIBUTES: 'a=b,,load=100%' }, /Item 3 of OTEL_RESOURCE_ATTRIBUTES/],
-      [undefined, { CERTIFICATE: import.meta.filename }, /OTEL_EXPORTER_OTLP_CERTIFICATE must name a PEM file/],
-      [undefined, { CLIENT_KEY: `${import.meta.filename}x` }, /ENOENT/],
     ]) {
       assert.throws(
         () => read(target, variables),
         (error) => message.test(error.message) && !error.message.includes('s3cret'),
       );
     }
+  });
+
+  it('refuses certificates that cannot be read, and says when half an identity is ignored', () => {
+    const lines = [];
+    const follow = (name, path) => followTlsFiles((line) => lines.push(line), { [`OTEL_EXPORTER_OTLP_${name}`]: path });
+    assert.throws(() => follow('CERTIFICATE', import.meta.filename), /OTLP_CERTIFICATE must hold a PEM certificate/);
+    assert.throws(() => follow('CLIENT_KEY', `${import.meta.filename}x`), /OTLP_CLIENT_KEY .*: no such file/);
+    follow('CLIENT_KEY', import.meta.filename).close();
+    assert.match(lines.join(), /^Sending no client certificate/);
   });
 });
