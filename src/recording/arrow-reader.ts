@@ -1,12 +1,10 @@
 // Arrow IPC messages back into rows. The library's own reader believes every count and length; this one checks them.
 
-import { Message } from 'apache-arrow/fb/message';
+import type { Message } from 'apache-arrow/fb/message';
 import { MessageHeader } from 'apache-arrow/fb/message-header';
 import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Schema } from 'apache-arrow/fb/schema';
-import { ByteBuffer } from 'flatbuffers';
-import type { FileHandle } from 'node:fs/promises';
-import { check, COLUMN_NAMES, MAX_BODY, MAX_HEADER, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
+import { check, CHECKSUM, COLUMN_NAMES, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
 
 const ARRAY_COUNT = 8;
 const BUFFER_COUNT = 17;
@@ -19,64 +17,21 @@ export interface ArrowMessage {
   readonly body: ArrayBuffer;
 }
 
-/** The messages of a file or pipe, in turn. */
-export class MessageReader {
-  /** Bytes read so far. */
-  position = 0;
-  private readonly chunk = new Uint8Array(2 ** 20);
-  private unread = this.chunk.subarray(0, 0);
-
-  constructor(private readonly file: FileHandle) {}
-
-  /** 'end' is the mark that a writer leaves when it closes; 'cut' is any other way for the bytes to run out. */
-  async next(): Promise<ArrowMessage | 'end' | 'cut'> {
-    const prefix = await this.take(8);
-    if (!prefix) return 'cut';
-    const [marker, headerLength] = new Uint32Array(prefix);
-    // After a power cut, a file can end in zeros where its last blocks were never written.
-    if (marker === 0 && headerLength === 0) return 'cut';
-    check(marker === 0xffffffff, 'no message starts here');
-    if (headerLength === 0) return 'end';
-    check(headerLength <= MAX_HEADER, `a header claims ${headerLength} bytes, and the limit is 64 KiB`);
-    const bytes = await this.take(headerLength);
-    if (!bytes) return 'cut';
-    const header = Message.getRootAsMessage(new ByteBuffer(new Uint8Array(bytes)));
-    const length = BigInt.asUintN(64, header.bodyLength());
-    check(length <= MAX_BODY, `a batch claims ${String(length)} bytes, and the limit is 256 MiB`);
-    const body = await this.take(Number(length));
-    return body ? { header, body } : 'cut';
-  }
-
-  async hasMore(): Promise<boolean> {
-    if (this.unread.length === 0) {
-      const { bytesRead } = await this.file.read(this.chunk, 0, this.chunk.length, null);
-      this.unread = this.chunk.subarray(0, bytesRead);
-    }
-    return this.unread.length > 0;
-  }
-
-  private async take(length: number): Promise<ArrayBuffer | undefined> {
-    const bytes = new Uint8Array(length);
-    for (let filled = 0; filled < length;) {
-      if (!(await this.hasMore())) return undefined;
-      const part = this.unread.subarray(0, length - filled);
-      bytes.set(part, filled);
-      filled += part.length;
-      this.position += part.length;
-      this.unread = this.unread.subarray(part.length);
-    }
-    return bytes.buffer;
-  }
-}
-
 /** The format version that a schema states, and whether its columns are those of this version. */
-export function decodeSchema({ header }: ArrowMessage): { version: string | undefined; hasColumns: boolean } {
+export function decodeSchema({ header }: ArrowMessage): {
+  version: string | undefined;
+  hasChecksums: boolean;
+  hasColumns: boolean;
+} {
   check(header.headerType() === MessageHeader.Schema, 'it does not start with a schema');
   const schema = header.header(new Schema()) as Schema | null;
   check(schema && schema.customMetadataLength() <= MAX_METADATA, 'its schema cannot be read');
   const metadata = Array.from({ length: schema.customMetadataLength() }, (_, index) => schema.customMetadata(index));
+  const stated = (key: string): string | undefined =>
+    metadata.find((entry) => entry?.key() === key)?.value() ?? undefined;
   return {
-    version: metadata.find((entry) => entry?.key() === VERSION_KEY)?.value() ?? undefined,
+    version: stated(VERSION_KEY),
+    hasChecksums: stated(CHECKSUM[0]) === CHECKSUM[1],
     hasColumns:
       schema.fieldsLength() === COLUMN_NAMES.length &&
       COLUMN_NAMES.every((name, index) => schema.fields(index)?.name() === name),

@@ -3,7 +3,17 @@
 import { BufferRegion, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import { Field, Schema } from 'apache-arrow/schema';
 import { type DataType, Float64, Int16, Int64, List, Uint32, Utf8 } from 'apache-arrow/type';
-import { COLUMN_NAMES, FORMAT_VERSION, MAX_BODY, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
+import { checksumNote, seal } from './checksum.js';
+import {
+  CHECKSUM,
+  COLUMN_NAMES,
+  FORMAT_VERSION,
+  MAX_BODY,
+  MAX_ROWS,
+  NOTE_ROW,
+  type Row,
+  VERSION_KEY,
+} from './format.js';
 
 export const END_OF_STREAM = Buffer.from(Int32Array.of(-1, 0).buffer);
 const NO_NULLS = new Uint8Array(0);
@@ -24,7 +34,7 @@ export function encodeSchema(): Buffer {
   const listOf = (type: DataType, nullable = false): List => new List(new Field('item', type, nullable));
   const types = [new Uint32(), listOf(new Int64()), listOf(new Float64(), true), listOf(new Int16()), new Utf8()];
   const fields = COLUMN_NAMES.map((name, index) => new Field<DataType>(name, types[index]));
-  return frame(Message.from(new Schema(fields, new Map([[VERSION_KEY, String(FORMAT_VERSION)]]))));
+  return frame(Message.from(new Schema(fields, new Map([[VERSION_KEY, String(FORMAT_VERSION)], CHECKSUM]))));
 }
 
 /** Where each part starts and the last one ends, and the parts end to end. */
@@ -50,8 +60,10 @@ function validityOf(values: Float64Array): [bitmap: Uint8Array, nulls: number] {
   return [nulls > 0 ? bitmap : NO_NULLS, nulls];
 }
 
-/** One record batch. */
-export function encodeRows(rows: readonly Row[]): Buffer {
+/** One record batch, with its checksum. */
+export function encodeRows(content: readonly Row[]): Buffer {
+  const textLength = content.reduce((sum, { note }) => sum + Buffer.byteLength(note), 0);
+  const rows = [...content, { ...NOTE_ROW, note: checksumNote(textLength) }];
   const column = <Cell>(of: (row: Row) => Cell): Cell[] => rows.map(of);
   const [edgeOffsets, edges] = joined<Float64Array>(
     column((row) => row.edges),
@@ -96,5 +108,5 @@ export function encodeRows(rows: readonly Row[]): Buffer {
   buffers.forEach(({ buffer, byteOffset, byteLength }, index) =>
     bytes.set(new Uint8Array(buffer, byteOffset, byteLength), bytes.length - bodyLength + regions[index].offset),
   );
-  return bytes;
+  return seal(bytes);
 }

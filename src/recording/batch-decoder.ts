@@ -1,7 +1,7 @@
 import type { Batch, FabricEvent } from '../model/batch.js';
 import { PackedSamples, pick, type Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
-import { check, Damage, NO_TABLE, type Row } from './format.js';
+import { check, Damage, NO_TABLE, REPEAT_OPENING, type Row } from './format.js';
 import { type Machine, machineShape } from './machine.js';
 import { batchShape, readEvent, type StoredTable, TableReader } from './notes.js';
 import { readRanges } from './range-notes.js';
@@ -20,6 +20,8 @@ interface OpenBatch {
   readonly events: FabricEvent[];
   readonly rows: Map<Described, Row[]>;
   ranges?: ReturnType<typeof readRanges>;
+  /** Of a batch that was lost: it tells only which tables there are, and the wall clock. */
+  readonly isRepeat: boolean;
 }
 
 function parseNote(note: string): unknown {
@@ -65,14 +67,25 @@ function joinRows({ table, width, indexes, noOrigins }: Described, rows: readonl
 
 /** Turns rows back into batches that keep the promises which sinks rely on, or throws Damage. */
 export class BatchDecoder {
-  readonly tableReader = new TableReader();
+  /** Whether samples were left out because damage had taken their description. */
+  hasOrphans = false;
   private described = new Map<number, Described>();
   private ids: readonly number[] = [];
   private tables: readonly Table[] = [];
   private time = -Infinity;
   private wallClockOffset: number | undefined;
+  private hasLostRows = false;
+  private needsRepeats = false;
 
-  constructor(private readonly onMachine: (machine: Machine) => void) {}
+  constructor(
+    private readonly onMachine: (machine: Machine) => void,
+    readonly tableReader = new TableReader(),
+  ) {}
+
+  /** One or more record batches were left out here. */
+  skip(): void {
+    this.hasLostRows = this.needsRepeats = true;
+  }
 
   /** Takes the rows of one record batch. */
   decode(rows: readonly Row[]): Batch[] {
@@ -84,13 +97,16 @@ export class BatchDecoder {
         this.addSamples(open, row);
         continue;
       }
-      const note = parseNote(row.note);
+      const isRepeat = row.note.startsWith(REPEAT_OPENING);
+      if (isRepeat && !this.needsRepeats) continue;
+      const note = parseNote(isRepeat ? row.note.slice(REPEAT_OPENING.length, -1) : row.note);
       const { type } = noteShape(note, 'note');
       if (type === 'batch') {
-        if (open) batches.push(this.close(open));
-        open = { note: batchShape(note, 'batch'), events: [], rows: new Map() };
+        if (open) batches.push(...this.close(open));
+        open = { note: batchShape(note, 'batch'), events: [], rows: new Map(), isRepeat };
       } else if (type === 'table') {
         const stored = this.tableReader.read(note);
+        if (isRepeat && this.described.has(stored.id)) continue;
         check(!this.described.has(stored.id), `table ${stored.id} is described twice`);
         this.described.set(stored.id, { ...stored, noOrigins: new Float64Array(stored.width), lastEnd: -MAX_TIME });
       } else if (type === 'event') {
@@ -103,18 +119,21 @@ export class BatchDecoder {
         this.onMachine(machineShape(note, 'machine'));
       }
     }
-    return open ? [...batches, this.close(open)] : batches;
+    this.needsRepeats = false;
+    return open ? [...batches, ...this.close(open)] : batches;
   }
 
-  private find(id: number): Described {
+  private find(id: number): Described | undefined {
     const described = this.described.get(id);
-    check(described, `table ${id} is not described`);
+    check(described ?? this.hasLostRows, `table ${id} is not described`);
     return described;
   }
 
   private addSamples({ rows }: OpenBatch, row: Row): void {
     const { edges, values, remainders } = row;
     const described = this.find(row.table);
+    this.hasOrphans ||= !described;
+    if (!described) return;
     const fits = edges.length > 1 && values.length === (edges.length - 1) * described.width;
     check(fits && [0, values.length].includes(remainders.length), 'a row has the wrong number of values');
     for (const edge of edges) {
@@ -124,17 +143,21 @@ export class BatchDecoder {
     if (!rows.get(described)?.push(row)) rows.set(described, [row]);
   }
 
-  private close({ note, events, rows, ranges }: OpenBatch): Batch {
+  private close({ note, events, rows, ranges, isRepeat }: OpenBatch): [Batch] | [] {
     const wallClockOffset = (this.wallClockOffset = note.wall_clock_offset ?? this.wallClockOffset);
-    check(wallClockOffset !== undefined, 'the first batch has no wall clock offset');
-    check(note.time >= this.time, 'its batches are out of order');
-    this.time = note.time;
+    check(wallClockOffset !== undefined || this.hasLostRows, 'the first batch has no wall clock offset');
+    check(note.time >= this.time || isRepeat, 'its batches are out of order');
+    this.time = Math.max(note.time, this.time);
     if (note.tables) {
-      this.ids = [...new Set(note.tables)];
-      this.tables = this.ids.map((id) => this.find(id).table);
+      this.ids = [...new Set(note.tables)].filter((id) => this.find(id));
+      this.tables = this.ids.flatMap((id) => this.find(id)?.table ?? []);
     }
-    if (this.described.size > this.ids.length) this.described = new Map(this.ids.map((id) => [id, this.find(id)]));
+    if (this.described.size > this.ids.length) {
+      const live = new Set(this.ids);
+      this.described = new Map([...this.described].filter(([id]) => live.has(id)));
+    }
+    if (isRepeat || wallClockOffset === undefined) return [];
     const samples = [...rows].map(([described, each]) => joinRows(described, each));
-    return { time: note.time, wallClockOffset, tables: this.tables, samples, events, ...ranges };
+    return [{ time: note.time, wallClockOffset, tables: this.tables, samples, events, ...ranges }];
   }
 }

@@ -1,21 +1,20 @@
 import type { Batch } from '../model/batch.js';
 import type { Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
-import { NO_TABLE, type Row } from './format.js';
+import { NO_TABLE, NOTE_ROW, type Row } from './format.js';
 import { eventNote, tableNote } from './notes.js';
 import { rangesNote } from './range-notes.js';
 
-const NOTHING = { edges: new Float64Array(0), values: new Float64Array(0), remainders: new Int16Array(0) };
 /** Up to here, a double is within 2^14 of the total that it stands for. */
 const MAX_EXACT_TOTAL = 2 ** 68;
 
 export function noteRow(note: object): Row {
-  return { ...NOTHING, table: NO_TABLE, note: JSON.stringify(note) };
+  return { ...NOTE_ROW, note: JSON.stringify(note) };
 }
 
 /** Each value as the nearest double, and what that lacks of a total too large for one. */
 function splitValues({ offsets, origins }: Samples): Pick<Row, 'values' | 'remainders'> {
-  if (origins.every((origin) => origin === 0)) return { values: offsets, remainders: NOTHING.remainders };
+  if (origins.every((origin) => origin === 0)) return { values: offsets, remainders: NOTE_ROW.remainders };
   const values = new Float64Array(offsets.length);
   const remainders = new Int16Array(offsets.length);
   for (let index = 0; index < offsets.length; index++) {
@@ -25,7 +24,7 @@ function splitValues({ offsets, origins }: Samples): Pick<Row, 'values' | 'remai
       remainders[index] = Math.round(offsets[index]) - (values[index] - origin);
     }
   }
-  return { values, remainders: remainders.some(Boolean) ? remainders : NOTHING.remainders };
+  return { values, remainders: remainders.some(Boolean) ? remainders : NOTE_ROW.remainders };
 }
 
 function* sampleRows(table: number, samples: Samples): Generator<Row> {
@@ -57,7 +56,7 @@ export class BatchEncoder {
       let id = this.ids.get(table);
       if (id === undefined) {
         this.ids.set(table, (id = ++this.lastId));
-        descriptions.push(noteRow(tableNote(id, table)));
+        descriptions.push({ ...noteRow(tableNote(id, table)), describes: true });
       }
       return id;
     };
@@ -77,9 +76,10 @@ export class BatchEncoder {
       ...(wallClockOffset !== this.wallClockOffset && { wall_clock_offset: wallClockOffset }),
       ...(!isSameList && { tables: ids }),
     };
+    const describes = !isSameList || wallClockOffset !== this.wallClockOffset;
     this.listed = ids.join();
     this.wallClockOffset = wallClockOffset;
-    return [noteRow(note), ...descriptions, ...rows];
+    return [{ ...noteRow(note), describes }, ...descriptions, ...rows];
   }
 
   /** Earlier rows never reached the file, so what they described must be described again. */

@@ -4,6 +4,10 @@
 export const FORMAT_VERSION = 1;
 /** In the schema's metadata. */
 export const VERSION_KEY = 'lanescope.format';
+/** Also there, if every record batch ends with a checksum of this kind. */
+export const CHECKSUM = ['lanescope.checksum', 'crc32'] as const;
+/** Begins a note that holds one of the previous record batch once more. */
+export const REPEAT_OPENING = '{"type":"repeat","note":';
 export const COLUMN_NAMES = ['table', 'edges', 'values', 'remainders', 'note'] as const;
 
 /** Bytes of one Arrow message. */
@@ -11,6 +15,9 @@ export const MAX_HEADER = 64 * 2 ** 10;
 export const MAX_BODY = 256 * 2 ** 20;
 /** Rows of one Arrow record batch. */
 export const MAX_ROWS = 1_000_000;
+
+/** Nanoseconds. A window or event is in a batch within this time of its end. */
+export const MAX_LAG = 10e9;
 
 /** The `table` of a row that holds a note. */
 export const NO_TABLE = 0;
@@ -25,7 +32,17 @@ export interface Row {
   /** Empty, or for each value what it lacks of the exact total. */
   readonly remainders: Int16Array;
   readonly note: string;
+  /** For the writer: later batches cannot be read without it. */
+  readonly describes?: boolean;
 }
+
+/** All of a note's row but the note. */
+export const NOTE_ROW = {
+  table: NO_TABLE,
+  edges: new Float64Array(0),
+  values: new Float64Array(0),
+  remainders: new Int16Array(0),
+};
 
 /** The file breaks the format. The message completes "It is damaged: …". */
 export class Damage extends Error {}

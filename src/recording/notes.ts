@@ -5,6 +5,7 @@ import { type Field, ROLES, type Unit, UNIT_SYMBOLS } from '../model/field.js';
 import { defineSeries, DIRECTIONS, type Link, LINK_KINDS, type Series, type Table } from '../model/table.js';
 import { entryOf } from '../support/collections.js';
 import { MODULES } from '../support/modules.js';
+import { listed } from '../support/text.js';
 import { FIRST_MODULES, FIRST_ROLES, upgradeField, upgradeTable } from './first-release.js';
 import { check } from './format.js';
 import {
@@ -61,6 +62,7 @@ const seriesShape = objectOf({
   link: optional(number),
 });
 
+const idShape = objectOf({ id: number });
 const tableShape = objectOf({
   id: number,
   source: text,
@@ -68,7 +70,7 @@ const tableShape = objectOf({
   title: text,
   simulated: flag,
   interval: time,
-  chip: optional(objectOf({ index: number, model: text, livePorts: optional(number) })),
+  chip: optional(objectOf({ index: number, model: text, live_ports: optional(number) })),
   fields: listOf(fieldShape),
   links: optional(listOf(linkShape)),
   series: listOf(seriesShape),
@@ -98,12 +100,20 @@ export function tableNote(id: number, table: Table): object {
     link: link && entryOf(links, JSON.stringify(linkShape(link, 'link')), () => links.size),
   });
   return {
-    ...{ type: 'table', id, source, device, title, simulated, interval, chip },
+    ...{ type: 'table', id, source, device, title, simulated, interval },
+    chip: chip && { index: chip.index, model: chip.model, live_ports: chip.livePorts },
     fields: [...fields.values()].map(storedField),
     series: series.map(stored),
     info: info.map(stored),
     links: [...links.keys()].map((link): unknown => JSON.parse(link)),
   };
+}
+
+function readChip({
+  live_ports: livePorts,
+  ...chip
+}: NonNullable<ReturnType<typeof tableShape>['chip']>): Table['chip'] {
+  return livePorts === undefined ? chip : { ...chip, livePorts };
 }
 
 export interface StoredTable {
@@ -114,16 +124,39 @@ export interface StoredTable {
   readonly indexes: readonly number[];
 }
 
-/** Reads the tables of one file. They share their fields, as they do in a live session. */
+/** Reads the tables of one file or history. They share their fields, as they do in a live session. */
 export class TableReader {
   /** What a later release has written and this one does not know, for people. */
-  readonly passedOver = new Set<string>();
+  private readonly passedOver = new Set<string>();
   /** Undefined for a field whose values cannot be understood. */
   private readonly fields = new Map<string, Field | undefined>();
   private readonly chips = new Map<string, Table['chip']>();
+  /** By their notes less the id, while a history is read. */
+  private ofThisSegment: Map<string, StoredTable> | undefined;
+  private ofLastSegment: Map<string, StoredTable> | undefined;
+
+  get notice(): string | undefined {
+    const { passedOver } = this;
+    return passedOver.size > 0 ? `Passed over what only a later Lanescope knows: ${listed(passedOver)}.` : undefined;
+  }
+
+  /** Each segment of a history describes its tables anew. One that goes on is read as the same table. */
+  beginSegment(): void {
+    [this.ofLastSegment, this.ofThisSegment] = [this.ofThisSegment, new Map()];
+  }
 
   read(json: unknown): StoredTable {
-    const { id, fields, series, info, links: storedLinks, ...about } = tableShape(json, 'table');
+    if (!this.ofThisSegment) return this.readAnew(json);
+    const key = JSON.stringify({ ...(json as object), id: undefined });
+    const known = this.ofLastSegment?.get(key);
+    this.ofLastSegment?.delete(key);
+    const stored = known ? { ...known, ...idShape(json, 'table') } : this.readAnew(json);
+    this.ofThisSegment.set(key, stored);
+    return stored;
+  }
+
+  private readAnew(json: unknown): StoredTable {
+    const { id, fields, series, info, links: storedLinks, chip, ...about } = tableShape(json, 'table');
     for (const stored of fields.filter(({ name }) => !this.fields.has(name))) {
       const field = this.readField(stored);
       this.fields.set(stored.name, field && !storedLinks ? upgradeField(field) : field);
@@ -140,7 +173,12 @@ export class TableReader {
           }
         : [];
     };
-    const table = { ...about, series: series.flatMap(restore), info: info.flatMap(restore) };
+    const table = {
+      ...about,
+      ...(chip && { chip: readChip(chip) }),
+      series: series.flatMap(restore),
+      info: info.flatMap(restore),
+    };
     const indexes = series.flatMap(({ field }, index) => (this.fields.get(field) ? index : []));
     return { id, table: links ? table : upgradeTable(table, this.chips), width: series.length, indexes };
   }

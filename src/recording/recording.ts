@@ -1,66 +1,114 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Batch } from '../model/batch.js';
+import { type Batch, defineEvent, type FabricEvent } from '../model/batch.js';
+import { HEALTH_SOURCE } from '../model/health.js';
 import { Failure, reasonOf } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { type ArrowMessage, decodeRows, decodeSchema, MessageReader } from './arrow-reader.js';
+import { decodeRows, decodeSchema } from './arrow-reader.js';
 import { BatchDecoder } from './batch-decoder.js';
+import { ByteReader, chunksOf } from './byte-reader.js';
 import { Damage, FORMAT_VERSION } from './format.js';
 import type { Machine } from './machine.js';
+import { MessageReader } from './message-reader.js';
+import type { TableReader } from './notes.js';
 
-function earliestTime(batches: readonly Batch[]): number {
+const MAX_LISTED_DAMAGE = 5;
+
+/** A file or a history that is being read. Iterate over it once, for the batches that its sink was given. */
+export interface Recorded extends AsyncIterable<Batch> {
+  readonly path: string;
+  /** Where its time axis begins: nanoseconds on the monotonic clock of the machine that made it. */
+  readonly start: number;
+  /** As of the start. */
+  readonly wallClockOffset: number;
+  /** Settles when reading reaches its note, which may be some batches in, or else when reading ends. */
+  readonly machine: Promise<Machine | undefined>;
+  /** One line for the user, if some of it could not be read. */
+  readonly notice: string | undefined;
+  /** Closes it and throws, unless it can be opened a second time. */
+  checkRereadable(): Promise<void>;
+  /** The same data, however it has grown since. */
+  reopen(): Promise<Recorded>;
+  close(): Promise<void>;
+}
+
+/** It was cut short before it held a batch. */
+export class NoBatches extends Failure {}
+
+export function earliestTime(batches: readonly Batch[], { withEvents = true } = {}): number {
   const times = batches.flatMap(({ time, samples, events }) => [
     time,
     ...samples.map(({ start }) => start[0]),
-    ...events.map((event) => event.time),
+    ...(withEvents ? events : []).map((event) => event.time),
   ]);
   return times.reduce((earliest, time) => Math.min(earliest, time));
 }
 
-/** A recording that is being read. Iterate over it once, for the batches that its sink was given. */
-export class Recording implements AsyncIterable<Batch> {
-  /** Where its time axis begins: nanoseconds on the monotonic clock of the machine that made it. */
-  start = NaN;
-  /** As of the start. */
-  wallClockOffset = NaN;
+/** Tells, among the events, what a reader could not give. */
+export function readerNotice(time: number, severity: FabricEvent['severity'], message: string): FabricEvent {
+  return defineEvent({ time, kind: 'notice', severity, source: HEALTH_SOURCE, device: '', message });
+}
 
-  /** Settles when reading reaches its note, which may be some batches in, or else when the file is closed. */
+/** One file, compressed or not. */
+export class Recording implements Recorded {
+  start = NaN;
+  wallClockOffset = NaN;
   readonly machine: Promise<Machine | undefined>;
+  /** Whether it proved to lack its end mark. */
+  isCut = false;
   private settleMachine: (machine: Machine | undefined) => void = () => undefined;
   private readonly messages: MessageReader;
-  private readonly decoder = new BatchDecoder((machine) => this.settleMachine(machine));
+  private readonly decoder: BatchDecoder;
+  private hasChecksums = false;
   private ahead: Batch[] | undefined;
-  private ending: string | undefined;
+  /** The bytes that were left out. */
+  private readonly damage: string[] = [];
 
   private constructor(
     readonly path: string,
-    private readonly file: FileHandle,
+    private readonly bytes: ByteReader,
+    private readonly from: { file?: FileHandle; size: number; tableReader?: TableReader },
   ) {
-    this.messages = new MessageReader(file);
+    this.messages = new MessageReader(bytes);
     this.machine = new Promise((resolve) => (this.settleMachine = resolve));
+    this.decoder = new BatchDecoder((machine) => this.settleMachine(machine), from.tableReader);
   }
 
-  /** Throws a Failure unless it is a recording with at least one whole batch. */
-  static async open(path: string): Promise<Recording> {
-    let recording: Recording | undefined;
+  /** Throws a Failure unless it is a recording with at least one whole batch. What is added to it later is not read. */
+  static async open(path: string, knownSize?: number): Promise<Recording> {
+    let file: FileHandle | undefined;
     try {
-      recording = new Recording(path, await open(path));
-      await recording.checkSchema();
-      const batches = (recording.ahead = await recording.read());
-      if (!batches) throw new Failure(`${path} ends before its first samples. Record again.`);
-      recording.start = earliestTime(batches);
-      recording.wallClockOffset = batches[0].wallClockOffset;
-      return recording;
+      file = await open(path);
+      const stats = await file.stat();
+      const size = knownSize ?? (stats.isFile() ? stats.size : Infinity);
+      return await new Recording(path, await ByteReader.of(chunksOf(file, size)), { file, size }).begin();
     } catch (error) {
-      await recording?.close();
+      await file?.close();
       throw error instanceof Failure ? error : new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
     }
   }
 
-  /** One line for the user, if some of it could not be read. */
+  /** Likewise for a segment of a history, whose tables may go on from the one before. */
+  static async ofSegment(path: string, content: Buffer, tableReader?: TableReader): Promise<Recording> {
+    tableReader?.beginSegment();
+    return new Recording(path, await ByteReader.of([content].values()), { size: content.length, tableReader }).begin();
+  }
+
   get notice(): string | undefined {
-    const { passedOver } = this.decoder.tableReader;
-    const unknown = passedOver.size > 0 && `Passed over what only a later Lanescope knows: ${listed(passedOver)}.`;
-    return [this.ending, unknown].filter(Boolean).join(' ') || undefined;
+    const cut =
+      this.isCut && 'The recording is cut short, or still being written. It was read up to its last whole batch.';
+    return [this.faults, cut, this.decoder.tableReader.notice].filter(Boolean).join(' ') || undefined;
+  }
+
+  /** The part of `notice` that is about damage. */
+  get faults(): string {
+    const { damage, decoder, bytes, messages } = this;
+    const faults = [
+      damage.length > 0 && `Damaged batches were left out: bytes ${listed(damage, MAX_LISTED_DAMAGE)}.`,
+      decoder.hasOrphans && 'So were the later samples of the tables that they described.',
+      bytes.isUndecodable && 'Its compressed data is damaged, and what follows the damage was left out.',
+      messages.goesOnAfterEnd && 'The file goes on after the end of the recording. That part was not read.',
+    ];
+    return faults.filter(Boolean).join(' ');
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<Batch> {
@@ -71,28 +119,48 @@ export class Recording implements AsyncIterable<Batch> {
     }
   }
 
-  /** Closes it and throws, unless it can be opened a second time. */
   async checkRereadable(): Promise<void> {
-    if ((await this.file.stat()).isFile()) return;
+    if (this.from.size < Infinity) return;
     await this.close();
     throw new Failure(`${this.path} is a pipe, and this command reads its recording twice. Save it to a file first.`);
   }
 
-  close(): Promise<void> {
+  reopen(): Promise<Recording> {
+    return Recording.open(this.path, this.from.size);
+  }
+
+  async close(): Promise<void> {
     this.settleMachine(undefined);
-    return this.file.close();
+    await this.from.file?.close();
+  }
+
+  private async begin(): Promise<this> {
+    await this.checkSchema();
+    const batches = (this.ahead = await this.read());
+    if (!batches && this.faults) throw this.beyondRepair();
+    if (!batches) throw new NoBatches(`${this.path} ends before its first samples. Record again.`);
+    this.start = earliestTime(batches);
+    this.wallClockOffset = batches[0].wallClockOffset;
+    return this;
+  }
+
+  private beyondRepair(): Failure {
+    return new Failure(`${this.path} is damaged, and none of its samples can be read. Record again.`);
   }
 
   private async checkSchema(): Promise<void> {
-    const { path, messages } = this;
-    if (!(await messages.hasMore())) throw new Failure(`${path} is empty. Make a recording with "lanescope record".`);
+    const { path, bytes } = this;
+    if (this.from.size === 0 || (this.from.size === Infinity && (await bytes.peek(1)).length === 0)) {
+      throw new NoBatches(`${path} is empty. Make a recording with "lanescope record".`);
+    }
     let schema;
     try {
-      const message = await messages.next();
+      const message = await this.messages.next();
       if (typeof message === 'object') schema = decodeSchema(message);
     } catch (error) {
       if (!(error instanceof Damage)) throw error;
     }
+    if (!schema && bytes.isUndecodable) throw this.beyondRepair();
     const version = Number(schema?.version);
     if (version > FORMAT_VERSION) {
       throw new Failure(
@@ -102,30 +170,37 @@ export class Recording implements AsyncIterable<Batch> {
     if (version !== FORMAT_VERSION || !schema?.hasColumns) {
       throw new Failure(`${path} is not a Lanescope recording. Make one with "lanescope record".`);
     }
+    this.hasChecksums = schema.hasChecksums;
   }
 
   /** The next few batches. Undefined at the end. */
   private async read(): Promise<Batch[] | undefined> {
-    const { path, messages } = this;
+    const { path, messages, bytes, decoder, damage } = this;
+    const damageBefore = damage.length;
     for (;;) {
-      const { position } = messages;
-      let message: ArrowMessage | 'end' | 'cut';
+      const { position } = bytes;
       try {
-        message = await messages.next();
-        const batches = typeof message === 'object' ? this.decoder.decode(decodeRows(message)) : undefined;
-        if (batches?.length) return batches;
+        const message = await (this.hasChecksums ? messages.nextChecked() : messages.next());
+        this.isCut = message === 'cut' && !bytes.isUndecodable;
+        if (message === 'end' || message === 'cut') break;
+        if (message === 'damaged') {
+          damage.push(`${position} to ${bytes.position}`);
+          decoder.skip();
+          continue;
+        }
+        const batches = decoder.decode(decodeRows(message));
+        if (batches.length === 0) continue;
+        if (damage.length === damageBefore) return batches;
+        const notice = readerNotice(earliestTime(batches), 'error', 'Damaged samples were left out before this');
+        return batches.with(0, { ...batches[0], events: [notice, ...batches[0].events] });
       } catch (error) {
         if (!(error instanceof Damage)) throw new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
         const remedy = this.ahead ? `"head -c ${position}" keeps what is before that.` : 'Record again.';
         throw new Failure(`${path} is damaged after byte ${position}: ${error.message}. ${remedy}`);
       }
-      if (typeof message === 'object') continue;
-      if (message === 'cut') {
-        this.ending = 'The recording is cut short, or still being written. It was read up to its last whole batch.';
-      } else if (await messages.hasMore()) {
-        this.ending = 'The file goes on after the end of the recording. That part was not read.';
-      }
-      return undefined;
     }
+    // gzip's own checksum comes last, so without ours it cannot tell which of the batches were sound.
+    if (bytes.isUndecodable && !this.hasChecksums) throw this.beyondRepair();
+    return undefined;
   }
 }

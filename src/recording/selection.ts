@@ -1,7 +1,6 @@
-import { parseChoice, parseDuration, parseSelector, type Selector, splitList, unlessAll } from '../settings/values.js';
-import { UsageError } from '../support/errors.js';
+import { parseChoice, parseSelector, type Selector, splitList, unlessAll } from '../settings/values.js';
 import { MODULES } from '../support/modules.js';
-import { MILLISECOND } from '../support/time.js';
+import { type Moment, parseMoment, type TimeOfDay } from './moments.js';
 
 export const FILTER_NAMES = ['source', 'module', 'device', 'port', 'interface'] as const;
 export type FilterName = (typeof FILTER_NAMES)[number];
@@ -11,34 +10,14 @@ export type Filters = Partial<
   Record<'source' | 'module' | 'interface', readonly string[]> & Record<'device' | 'port', readonly Selector[]>
 >;
 
-/** Nanoseconds since the recording began, or since 1970. */
-export interface Moment {
-  readonly since: 'start' | '1970';
-  readonly time: number;
-}
-
 /** The part of a recording that is wanted. */
 export interface Selection {
   readonly filters: Filters;
-  readonly from?: Moment;
-  readonly to?: Moment;
+  readonly from?: Moment | TimeOfDay;
+  readonly to?: Moment | TimeOfDay;
 }
 
 export type SelectionFlags = Partial<Record<FilterName | 'from' | 'to', string | readonly string[] | boolean>>;
-
-function parseMoment(flag: string, text: string): Moment {
-  const date = /^(\d{4}-\d\d-\d\d)[T\s]+(\d\d:\d\d(?::\d\d(?:\.\d+)?)?)\s*(Z|UTC|[+-]\d\d:?\d\d)?$/.exec(
-    text.trim().toUpperCase(),
-  );
-  if (!date) return { since: 'start', time: parseDuration(flag, text, 's') };
-  const [, day, clock, zone = ''] = date;
-  if (!zone) throw new UsageError(`--${flag} "${text}" has no time zone. Add Z for UTC, or an offset such as +02:00.`);
-  const time = Date.parse(`${day}T${clock}${zone.replace('UTC', 'Z')}`) * MILLISECOND;
-  // Date.parse would take 30 February for a day in March.
-  if (Number.isNaN(time) || !new Date(day).toISOString().startsWith(day))
-    throw new UsageError(`--${flag} "${text}" is no real time. Give one like 2026-03-01T14:30Z.`);
-  return { since: '1970', time };
-}
 
 export function parseSelection(flags: SelectionFlags): Selection {
   const some = <Item>(filter: FilterName, parse: (item: string) => Item): readonly Item[] | undefined =>

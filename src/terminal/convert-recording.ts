@@ -1,6 +1,8 @@
-import { format, parse } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { basename, format, parse, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Excerpt } from '../recording/excerpt.js';
+import { splitEnding } from '../recording/file-names.js';
 import { parseSelection, type SelectionFlags } from '../recording/selection.js';
 import { printable } from '../support/text.js';
 import { checkOutput, STANDARD_OUTPUT, writeOutput } from './output-file.js';
@@ -14,9 +16,10 @@ export interface Conversion {
   readonly keepsHealth: boolean;
 }
 
+/** For a history, it is in the present folder: those who may read a history can seldom write beside it. */
 export function besideInput(input: string, extension: string): string {
-  const { dir, name } = parse(input);
-  return format({ dir, name, ext: extension });
+  if (existsSync(input) && statSync(input).isDirectory()) return basename(resolve(input)) + extension;
+  return format({ dir: parse(input).dir, name: splitEnding(basename(input))[0], ext: extension });
 }
 
 /** Writes what `convert` makes of the selected part of a recording. */

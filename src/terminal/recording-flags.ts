@@ -3,7 +3,7 @@ import type { Excerpt } from '../recording/excerpt.js';
 import { warn } from '../support/text.js';
 
 export const recordingArgument = {
-  file: Args.string({ description: 'A recording', required: true, ignoreStdin: true }),
+  file: Args.string({ description: 'A recording, or the folder of a history', required: true, ignoreStdin: true }),
 };
 
 const helpGroup = 'SELECTION';
@@ -11,7 +11,8 @@ const list = { helpGroup, multiple: true, multipleNonGreedy: true } as const;
 
 export function rangeFlags(dependsOn?: string[]): Record<'from' | 'to', Interfaces.OptionFlag<string | undefined>> {
   const time = { helpGroup, helpValue: 'TIME', dependsOn };
-  const forms = 'seconds into the recording, a time with a unit such as 5m, or a date such as 2026-03-01T14:30Z';
+  const forms =
+    'a time of day (03:10), a date and time ("2026-03-01 03:10"), a time ago (-15m), or one since the start (90s). Without a zone, times are local';
   return {
     from: Flags.string({ ...time, summary: `Where to begin: ${forms}` }),
     to: Flags.string({ ...time, summary: 'Where to end, in the same forms' }),
@@ -38,7 +39,8 @@ export const selectionFlags = {
   interface: Flags.string({ ...list, helpValue: 'NAME', summary: 'Of the network interfaces, only these' }),
 };
 
-/** After reading: says so if the file did not end as it should. */
-export function tellNotice({ recording: { path, notice } }: Excerpt): void {
+/** After reading: says what the span was taken to be, and what could not be read. */
+export function tellNotice({ spanNotice, recording: { path, notice } }: Excerpt): void {
+  if (spanNotice) warn(spanNotice);
   if (notice) warn(`${path}: ${notice}`);
 }

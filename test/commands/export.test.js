@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { assertRefusal, lanescope, LANESCOPE, start } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
-import { BYTES, playTables, RATE, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
+import { BYTES, FIXTURE, playTables, RATE, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
 
 function parseCsv(text) {
   const cellsOf = (line) =>
@@ -168,12 +168,11 @@ describe('lanescope export', () => {
     const refuse = async (args, status, pattern) =>
       assertRefusal(await lanescope(['export', '-o', output, ...args]), status, pattern);
     const damaged = join(tempFolder(), 'damaged');
-    writeFileSync(damaged, Buffer.concat([readFileSync(path).subarray(0, -8), Buffer.from('not a message')]));
+    writeFileSync(damaged, Buffer.concat([readFileSync(FIXTURE).subarray(0, -8), Buffer.from('not a message')]));
     await refuse([damaged], 1, /is damaged after byte \d+/);
     await refuse([path, '-p', '0,7'], 1, /no port "7". It has: 0, 16\./);
     await refuse([path, '--from', '5m'], 1, /No samples are selected.*for 2 s/);
     await refuse([path, '--from', '1', '--to', '1'], 2, /--to must be later/);
-    await refuse([path, '--from', '2026-03-01T14:30'], 2, /no time zone/);
     await refuse([path, '--from', '2026-02-30T14:30Z'], 2, /no real time/);
     await refuse([path, '--format', 'xls'], 2, /csv, parquet, perfetto/);
     assertRefusal(await lanescope(['export', path]), 2, /Give --format/);

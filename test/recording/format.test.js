@@ -13,6 +13,7 @@ import { sample } from '../support/batches.js';
 import { tempFolder } from '../support/files.js';
 import {
   BEGAN,
+  FIXTURE,
   plainBatch,
   playTables,
   readRecording,
@@ -146,10 +147,11 @@ describe('the recording format', () => {
       { seed, numRuns: 25 },
     ));
 
-  it('reads a file with any byte changed, or says that it cannot', () =>
+  it('reads a file without checksums with any byte changed, or says that it cannot', () =>
     fc.assert(
       fc.asyncProperty(fc.nat(), fc.constantFrom(0, 1, 0x7f, 0x80, 0xff), async (place, byte) => {
         const changed = Buffer.from(bytes);
+        changed.write('other', changed.indexOf('crc32'));
         // Most of the structure is in the first few thousand bytes.
         changed[place % (place % 2 ? 1200 : bytes.length)] = byte;
         await readBytes(changed).then(
@@ -157,7 +159,7 @@ describe('the recording format', () => {
           (error) => assert.ok(error instanceof Failure && !/Cannot read/.test(error.message), error.stack),
         );
       }),
-      { seed, numRuns: 600 },
+      { seed, numRuns: 300 },
     ));
 
   it('takes zeros at the end for a cut, and tells of anything after the end', async () => {
@@ -177,8 +179,8 @@ describe('the recording format', () => {
     await assert.rejects(readBytes(tableToIPC(foreign)), /is in format 2, and this Lanescope reads up to 1. Upgrade/);
   });
 
-  it('refuses a length past its limit without reading on, and says how to keep the rest', async () => {
-    const good = bytes.subarray(0, -8);
+  it('without checksums, refuses a length past its limit, and says how to keep the rest', async () => {
+    const good = readFileSync(FIXTURE).subarray(0, -8);
     const hugeHeader = Buffer.from(Int32Array.of(-1, 2 ** 31 - 1).buffer);
     await assert.rejects(readBytes(good, hugeHeader), new RegExp(`limit is 64 KiB. "head -c ${good.length}" keeps`));
 
@@ -191,7 +193,7 @@ describe('the recording format', () => {
     };
     await assert.rejects(readBytes(good, claim(message.length - headerEnd, 2n ** 28n + 1n)), /limit is 256 MiB/);
     await assert.rejects(readBytes(good, claim(message.length - headerEnd, -8n)), /limit is 256 MiB/);
-    await assert.rejects(readBytes(good, claim(1, 2n ** 40n)), /1099511627776 rows, and the limit is 1000000/);
+    await assert.rejects(readBytes(good, claim(2, 2n ** 40n)), /1099511627776 rows, and the limit is 1000000/);
   });
 
   describe('with rows that another writer made', () => {

@@ -1,17 +1,17 @@
 import { resolve } from 'node:path';
 import { Analysis, type Summary } from '../../analysis/analysis.js';
+import { formatSpan } from '../../recording/dates.js';
 import { Excerpt } from '../../recording/excerpt.js';
 import { FILTER_NAMES, parseSelection, type SelectionFlags } from '../../recording/selection.js';
 import { SAMPLING_SETTINGS, type TypedFlags } from '../../settings/table.js';
 import { UsageError } from '../../support/errors.js';
 import { packagePath } from '../../support/package.js';
 import { warn } from '../../support/text.js';
-import { formatDuration } from '../../support/time.js';
 import { type NsysOutcome, type NsysRun, prepareNsys } from './profile.js';
 
 /** The replaying process is of no interest itself. */
 const QUIET_OPTIONS = ['--sample=none', '--cpuctxsw=none', '--trace=nvtx'];
-const PASSED_ON = [...FILTER_NAMES, 'from', 'to', 'sink'] as const;
+const PASSED_ON = [...FILTER_NAMES, 'sink'] as const;
 
 /**
  * Profiles `lanescope replay --sink nvtx`. That takes as long as the recording did, because nsys keeps no sample
@@ -32,12 +32,22 @@ export async function profileReplay(
   await excerpt.recording.checkRereadable();
   const summary = new Analysis(excerpt.start);
   for await (const batch of excerpt) summary.write(batch);
+  await excerpt.recording.close();
+  if (excerpt.spanNotice) warn(excerpt.spanNotice);
   warn(
-    `Playing ${path} into nsys, which takes ${formatDuration(excerpt.end - excerpt.start)}. --from and --to choose a part.`,
+    `Playing ${path} into nsys, which takes ${formatSpan(excerpt.end - excerpt.start)}. --from and --to choose a part.`,
   );
 
   const passed = PASSED_ON.flatMap((name) => [flags[name] ?? []].flat().map((value) => `--${name}=${String(value)}`));
-  const replay = [process.execPath, packagePath('bin/run.js'), 'replay', resolve(path), '--sink=nvtx', ...passed];
+  const replay = [
+    process.execPath,
+    packagePath('bin/run.js'),
+    'replay',
+    resolve(path),
+    '--sink=nvtx',
+    ...passed,
+    ...excerpt.spanFlags,
+  ];
   const isChosen = (option: string): boolean =>
     run.nsysOptions.some((each) => each.split('=')[0] === option.split('=')[0]);
   const outcome = await launch(

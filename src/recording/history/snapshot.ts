@@ -1,0 +1,109 @@
+import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { groupNameOf } from '../../support/accounts.js';
+import { codeOf, Failure, reasonOf } from '../../support/errors.js';
+import { MILLISECOND } from '../../support/time.js';
+import { checkVersion, listFolder, type Listing } from './layout.js';
+
+/** The writer removes the oldest first, so those are the ones to hold. */
+const MAX_HELD = 512;
+
+export type Listed = Listing['segments'][number];
+
+export function unreadable(folder: string, error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  const remedy = codeOf(error) === 'EACCES' ? ` Ask to be added to group ${groupNameOf(statSync(folder).gid)}.` : '';
+  return new Failure(`Cannot read the history ${folder}: ${reasonOf(error)}.${remedy}`);
+}
+
+/** Throws a Failure unless there is a segment. */
+export function listHistory(folder: string): Listing {
+  let listing;
+  try {
+    checkVersion(folder);
+    // A listing can miss a file that is renamed meanwhile. That happens once to each, so a second listing has it.
+    const earlier = listFolder(folder);
+    listing = listFolder(folder);
+    const numbers = new Set(listing.segments.map(({ number }) => number));
+    const missed = earlier.segments.at(-1);
+    if (missed && !numbers.has(missed.number)) listing = listFolder(folder);
+  } catch (error) {
+    throw unreadable(folder, error);
+  }
+  if (listing.segments.length > 0) return listing;
+  throw new Failure(
+    `${folder} is a folder that holds no history. Name a recording, or the folder of "serve --history".`,
+  );
+}
+
+/** Gives what `use` makes of a segment's path, under whatever name it has by now. Undefined if it was removed. */
+export function atSegment<Result>(
+  folder: string,
+  { name, number, state }: Listed,
+  use: (path: string) => Result,
+): Result | undefined {
+  try {
+    return use(join(folder, name));
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw unreadable(folder, error);
+    const renamed =
+      state === 'open' && listFolder(folder).segments.find((each) => each.number === number && each.name !== name);
+    return renamed ? atSegment(folder, renamed, use) : undefined;
+  }
+}
+
+/** An open segment has come as far as its last write. */
+export function endOf(folder: string, segment: Listed): number {
+  if (segment.state !== 'open') return segment.end;
+  return Math.max((atSegment(folder, segment, (path) => statSync(path).mtimeMs) ?? 0) * MILLISECOND, segment.start);
+}
+
+interface Held {
+  readonly descriptor: number;
+  readonly size: number;
+}
+
+function hold(path: string): Held {
+  const descriptor = openSync(path, 'r');
+  return { descriptor, size: fstatSync(descriptor).size };
+}
+
+/** Segments as they are now, to be read any number of times, while a writer adds to them and removes them. */
+export class Snapshot {
+  readonly segments: readonly Listed[];
+  private readonly held = new Map<Listed, Held>();
+  private readonly sizes = new Map<Listed, number>();
+
+  constructor(
+    readonly folder: string,
+    listed: readonly Listed[],
+  ) {
+    this.segments = listed.filter((segment, index) => {
+      if (index >= MAX_HELD && segment.state !== 'open') return true;
+      const held = atSegment(folder, segment, hold);
+      if (!held) return false;
+      this.held.set(segment, held);
+      this.sizes.set(segment, held.size);
+      return true;
+    });
+  }
+
+  /** Undefined if it has been removed. */
+  read(segment: Listed): Buffer | undefined {
+    const held = this.held.get(segment);
+    const file = held ?? atSegment(this.folder, segment, hold);
+    if (!file) return undefined;
+    try {
+      const bytes = Buffer.allocUnsafe(this.sizes.get(segment) ?? file.size);
+      return bytes.subarray(0, readSync(file.descriptor, bytes, 0, bytes.length, 0));
+    } finally {
+      if (!held) closeSync(file.descriptor);
+    }
+  }
+
+  /** After this, a segment can be read only while the writer keeps it. */
+  release(): void {
+    for (const { descriptor } of this.held.values()) closeSync(descriptor);
+    this.held.clear();
+  }
+}
