@@ -80,9 +80,11 @@ export class History implements Recorded {
   async *[Symbol.asyncIterator](): AsyncIterator<Batch> {
     const joiner = new Joiner();
     try {
-      for (; this.current; await this.advance()) {
+      while (this.current) {
         const { segment, recording } = this.current;
-        void recording.machine.then((machine) => machine && this.settleMachine(machine));
+        void recording.machine.then((machine) => {
+          if (machine) this.settleMachine(machine);
+        });
         try {
           for await (const batch of recording) {
             yield joiner.join(batch, segment);
@@ -93,6 +95,7 @@ export class History implements Recorded {
         } catch (error) {
           this.leaveOut(error);
         }
+        await this.advance();
       }
     } finally {
       this.settleMachine(undefined);
