@@ -24,6 +24,22 @@ export const KINDS_BY_VENDOR = new Map<number, 'gpu' | 'nic' | 'disk'>([
   [0x144d, 'disk'],
 ]);
 
+/** NVIDIA, AMD's graphics, Mellanox and Habana name a chip, and then its product in brackets. */
+const PRODUCT_IN_BRACKETS = [0x10de, 0x1002, 0x15b3, 0x1da3];
+/** So does Intel, but only for its GPUs. */
+const INTEL_GPU = /\b(Graphics|Arc|Iris|GPU)\b/;
+/** Brackets that tell one function of a product from another. */
+const QUALIFIER = /^(VF|PF|\w+ mode|[\d:]+)$/i;
+
+/** Elsewhere the product comes first, and its code name in brackets, as in "MegaRAID SAS-3 3108 [Invader]". */
+function productOf(vendorId: number, name: string): string {
+  const [, head, bracketed] = /^(.+?) ?\[([^[\]]+)]$/.exec(name) ?? [];
+  if (!head || QUALIFIER.test(bracketed)) return name;
+  return PRODUCT_IN_BRACKETS.includes(vendorId) || (vendorId === 0x8086 && INTEL_GPU.test(bracketed))
+    ? bracketed
+    : head;
+}
+
 /** Names from the system's pci.ids. It holds the whole file, so keep it only while naming. */
 export class PciNames {
   private readonly database: Buffer;
@@ -38,9 +54,7 @@ export class PciNames {
     const section = this.sectionOf(vendorId);
     const vendor = SHORT_VENDOR_NAMES.get(vendorId) ?? /^\w{4} {2}([^,\r\n]+)/.exec(section)?.[1];
     const device = new RegExp(`^\\t${hex(deviceId, 4)} {2}(.+)$`, 'm').exec(section)?.[1];
-    // A name in brackets is the product; what stands before it is the chip.
-    const name =
-      device === undefined ? `${hex(vendorId, 4)}:${hex(deviceId, 4)}` : (/\[(.+)]$/.exec(device)?.[1] ?? device);
+    const name = device === undefined ? `${hex(vendorId, 4)}:${hex(deviceId, 4)}` : productOf(vendorId, device);
     return vendor === undefined ? name : `${vendor} ${name}`;
   }
 
