@@ -16,7 +16,7 @@ export interface Search {
   readonly required: boolean;
   /** Never rejects. */
   readonly result: Promise<Discovery | Failure>;
-  /** Looks once more. */
+  /** Looks once more, for as long as that takes. A look that is still under way is joined, not repeated. */
   readonly again: () => Promise<Discovery | Failure>;
 }
 
@@ -26,12 +26,15 @@ async function search(name: SourceName, options: Options): Promise<Search | unde
   const hung = new Failure(
     `Looking for ${name} devices has hung. Check the kernel log, or leave it out with --source.`,
   );
+  let pending: Promise<Discovery | Failure> | undefined;
   const again = (): Promise<Discovery | Failure> =>
-    within(DISCOVERY_TIME, (async () => source.discover(options))(), hung).catch((error: unknown) =>
-      error instanceof Failure ? error : new Failure(`Cannot start the ${name} source: ${messageOf(error)}`),
-    );
+    (pending ??= (async () => source.discover(options))()
+      .catch((error: unknown) =>
+        error instanceof Failure ? error : new Failure(`Cannot start the ${name} source: ${messageOf(error)}`),
+      )
+      .finally(() => (pending = undefined)));
   const required = options.sources !== undefined || source.isImpliedBy?.(options) === true;
-  return { source: name, required, result: again(), again };
+  return { source: name, required, result: within(DISCOVERY_TIME, again(), hung), again };
 }
 
 /** Starts looking for the devices of each selected source, side by side. `onSearch` runs before the next is loaded. */

@@ -7,7 +7,7 @@ import { sameItems } from '../support/collections.js';
 import { Failure } from '../support/errors.js';
 import { packageVersion } from '../support/package.js';
 import { MILLISECOND, now, SECOND, within } from '../support/time.js';
-import { isFault, nothingToSample, type Search, searchSources } from './discover.js';
+import { nothingToSample, type Search, searchSources } from './discover.js';
 import { HealthTable } from './health-table.js';
 import { RunningSource } from './running-source.js';
 
@@ -88,8 +88,8 @@ export class LiveSession implements Session {
   /** Resolves with the failure, if there is one to tell. */
   private async start(search: Search): Promise<Failure | undefined> {
     const found = await search.result;
-    if (this.closing || (found instanceof Failure && !isFault(search, found))) return undefined;
-    const source = new RunningSource(search.source, search.again);
+    if (this.closing) return undefined;
+    const source = new RunningSource(search);
     this.sources.push(source);
     return source.start(found);
   }
@@ -112,7 +112,7 @@ export class LiveSession implements Session {
     const tables = this.sources.flatMap(({ output }) => output.writers.map((writer) => writer.table));
     if (last || events.length > 0 || isHealthDue(time, this.health.lastTime)) {
       const values = new Map<Series, number>();
-      for (const { health } of this.sources) health.addTo(values, time, this.wallClockOffset);
+      for (const { health, isPresent } of this.sources) if (isPresent) health.addTo(values, time, this.wallClockOffset);
       samples.push(this.health.sample(time, values));
     }
     tables.push(this.health.table);
