@@ -33,3 +33,6 @@ export function excludedAddresses(options: Pick<Options, 'sysfs' | 'excluded'>):
   });
   return new Set([...addresses.filter((address) => isPciAddress(address) && isExcluded(options, address)), ...byName]);
 }
+
+/** For a message that none of a source's devices was found. */
+export const unlessExcluded = ({ excluded }: Options): string => (excluded.length > 0 ? ', but for --exclude' : '');

@@ -149,7 +149,7 @@ export class SlotDecoder {
   }
 
   private closeWindow(frames: Frames, end: number, hasRates: boolean): void {
-    const writer = this.writerFor(this.resolution());
+    const { writer } = this;
     const length = end - this.windowStart;
     writer.openWindow(this.windowStart, end);
     for (const column of this.columns) {
@@ -160,6 +160,13 @@ export class SlotDecoder {
     }
     this.abandonWindow(end);
     this.hasWindow = true;
+    const interval = this.resolution();
+    if (Math.abs(interval - writer.table.interval) <= writer.table.interval / 4) return;
+    // A table states how long its windows are. Like any other, the new one opens with the totals that it counts from.
+    writer.ended = true;
+    this.writer = this.output.addTable({ ...writer.table, interval });
+    this.writer.succeed(this.lastEnd);
+    this.closeWindow(frames, end, false);
   }
 
   private abandonWindow(time: number): void {
@@ -170,16 +177,6 @@ export class SlotDecoder {
 
   private resolution(): number {
     return this.hasGauges ? this.interval : this.refresh.resolution || this.interval;
-  }
-
-  /** A table states how long its windows are, so a new one begins when that has changed. */
-  private writerFor(interval: number): TableWriter {
-    const { table } = this.writer;
-    if (Math.abs(interval - table.interval) <= table.interval / 4) return this.writer;
-    this.writer.ended = true;
-    this.writer = this.output.addTable({ ...table, interval });
-    this.writer.succeed(this.lastEnd);
-    return this.writer;
   }
 
   private tell(time: number, message: string): void {

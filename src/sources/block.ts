@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import type { Field } from '../model/field.js';
 import { defineSeries, type Labels, type Link } from '../model/table.js';
 import { type Disk, findDisks, namespaceOf } from '../pci/disks.js';
-import { excludedAddresses } from '../pci/excluded.js';
+import { excludedAddresses, unlessExcluded } from '../pci/excluded.js';
 import type { Source } from '../sampling/source.js';
 import { isExcluded, type Options } from '../settings/options.js';
 import { Absent } from '../support/errors.js';
-import { counterFiles, type FileDevice, unlessExcluded } from './common/counter-files.js';
+import { counterFiles, type FileDevice } from './common/counter-files.js';
 
 /** The kernel counts in these, whatever the disk's own sector size. */
 const SECTOR = 512;

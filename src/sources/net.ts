@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import type { Field } from '../model/field.js';
 import { defineSeries, DIRECTIONS, type Labels, type Link } from '../model/table.js';
 import { readTexts } from '../native/read-files.js';
-import { excludedAddresses } from '../pci/excluded.js';
+import { excludedAddresses, unlessExcluded } from '../pci/excluded.js';
 import { driverOf, entriesOf, pciAddressOf } from '../pci/sysfs.js';
 import type { Source } from '../sampling/source.js';
 import { isExcluded, type Options } from '../settings/options.js';
 import { Absent, UsageError } from '../support/errors.js';
 import { listed } from '../support/text.js';
 import { SECOND, within } from '../support/time.js';
-import { counterFiles, type FileDevice, MAX_PROBE_TIME, unlessExcluded } from './common/counter-files.js';
+import { counterFiles, type FileDevice, MAX_PROBE_TIME } from './common/counter-files.js';
 import { Refusals } from './common/refusals.js';
 import {
   DIRECTION_TITLES,

@@ -52,9 +52,6 @@ const signatureOf = (devices: readonly FileDevice[]): string =>
     .flatMap((device) => [capacityOf(device), ...device.values.map((each) => pathsOf(each).join() + each.series.key)])
     .join();
 
-/** For a message that none of a source's devices was found. */
-export const unlessExcluded = ({ excluded }: Options): string => (excluded.length > 0 ? ', but for --exclude' : '');
-
 /** Leaves each device the values that are wanted, and that it does not refuse. */
 async function readable(found: readonly FileDevice[], refusals: Refusals, options: Options): Promise<FileDevice[]> {
   const devices = found.map((each) => ({

@@ -1,10 +1,11 @@
 import { readTexts } from '../../native/read-files.js';
+import { unlessExcluded } from '../../pci/excluded.js';
 import { PolledFeed } from '../../sampling/polled-feed.js';
 import type { Source } from '../../sampling/source.js';
 import { type Options, wants } from '../../settings/options.js';
 import { Absent } from '../../support/errors.js';
 import { within } from '../../support/time.js';
-import { counterFiles, type FileDevice, MAX_PROBE_TIME, unlessExcluded } from '../common/counter-files.js';
+import { counterFiles, type FileDevice, MAX_PROBE_TIME } from '../common/counter-files.js';
 import { listTrafficFields } from '../common/traffic.js';
 import { COUNT_FIELDS, STATE_FIELDS, TRAFFIC } from './fields.js';
 import { describeCounters, driverCountersOf } from './port-counters.js';

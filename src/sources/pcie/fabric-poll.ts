@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFiles } from '../../native/read-files.js';
 import { AER_FILES, ROOT_PORT_FILES } from '../../pci/aer.js';
+import { excludedAddresses } from '../../pci/excluded.js';
 import { endsOf, findFunctions, listAddresses, nameOf, type PciFunction } from '../../pci/functions.js';
 import { LinkReader } from '../../pci/link-reader.js';
 import { PciNames } from '../../pci/pci-names.js';
@@ -39,7 +40,11 @@ export class FabricPoll implements Poll {
 
   async read(): Promise<DeviceReading[]> {
     const addresses = listAddresses(this.options.sysfs);
-    if (addresses.join() !== this.listing || now() - this.lastScan > RESCAN_INTERVAL) await this.scan(addresses);
+    // A driver that comes late gives its function the name by which it is excluded.
+    const excluded = excludedAddresses(this.options);
+    const listing = `${addresses.join()} ${[...excluded].join()}`;
+    if (listing !== this.listing || now() - this.lastScan > RESCAN_INTERVAL) await this.scan(addresses, excluded);
+    this.listing = listing;
 
     const links = await this.links.read(this.linked);
     const files = await readFiles(this.watched.flatMap(({ aerPaths }) => aerPaths));
@@ -64,9 +69,9 @@ export class FabricPoll implements Poll {
     return this.watched.flatMap(({ each, table }) => table.reading(each.folder, messages.get(table)) ?? []);
   }
 
-  private async scan(addresses: string[]): Promise<void> {
+  private async scan(addresses: string[], excluded: ReadonlySet<string>): Promise<void> {
     const { options } = this;
-    const functions = await findFunctions(options.sysfs, addresses);
+    const functions = (await findFunctions(options.sysfs, addresses, excluded)).filter((each) => !each.excluded);
     const has = ({ folder }: PciFunction, files: readonly string[]): boolean =>
       files.some((file) => existsSync(`${folder}/${file}`));
     const linkFiles = wants(options, LINK_FIELDS.speed) ? ['current_link_speed', 'current_link_width'] : [];
@@ -86,7 +91,6 @@ export class FabricPoll implements Poll {
     });
     this.linked = [...linked];
     this.links = new LinkReader();
-    this.listing = addresses.join();
     this.lastScan = now();
   }
 }

@@ -24,12 +24,12 @@ export const LINK_FIELDS = {
   expectedSpeed: {
     ...speed,
     name: 'pcie_link_expected_speed_transfers_per_second',
-    help: "The lesser of the highest speeds of the link's two ends. Absent unless both can be seen.",
+    help: "The lesser of the highest speeds of the link's two ends. Absent unless both can be seen, and for a placeholder link.",
   },
   expectedWidth: {
     ...width,
     name: 'pcie_link_expected_width_lanes',
-    help: "The lesser of the greatest widths of the link's two ends. Absent unless both can be seen.",
+    help: "The lesser of the greatest widths of the link's two ends. Absent unless both can be seen, and for a placeholder link.",
   },
   maxSpeed: {
     ...speed,

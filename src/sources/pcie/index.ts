@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Field } from '../../model/field.js';
+import { excludedAddresses, unlessExcluded } from '../../pci/excluded.js';
 import { entriesOf } from '../../pci/sysfs.js';
 import { PolledFeed } from '../../sampling/polled-feed.js';
 import type { Source } from '../../sampling/source.js';
@@ -14,12 +15,16 @@ const pcie: Source = {
   fields: [...Object.values(LINK_FIELDS), ...Object.values(AER_FIELDS), DEVICE_INFO],
   async discover(options) {
     const list = join(options.sysfs, 'bus/pci/devices');
-    const addresses = entriesOf(list);
+    const excluded = excludedAddresses(options);
+    const addresses = entriesOf(list).filter((address) => !excluded.has(address));
     const anyHas = (...files: string[]): boolean =>
       addresses.some((address) => files.some((file) => existsSync(`${list}/${address}/${file}`)));
     const hasLinks = anyHas('current_link_speed', 'current_link_width');
     const hasAer = anyHas('aer_dev_correctable', 'aer_dev_nonfatal', 'aer_dev_fatal');
-    if (!hasLinks && !hasAer) throw new Absent(`No PCI function in ${options.sysfs} has a PCIe link or AER counters.`);
+    if (!hasLinks && !hasAer)
+      throw new Absent(
+        `No PCI function in ${options.sysfs} has a PCIe link or AER counters${unlessExcluded(options)}.`,
+      );
 
     const because = (fields: Record<string, Field>, reason: string): [string, string][] =>
       Object.values(fields).map(({ name }) => [name, reason]);

@@ -2,7 +2,7 @@ import type { LinkState } from '../../pci/link-reader.js';
 import { formatLink, type LinkMode } from '../../pci/link.js';
 import { now, SECOND } from '../../support/time.js';
 
-/** An idle GPU can change its speed many times a second. Each change is counted, but only so many are told. */
+/** An idle GPU can change its speed many times a second. Each change that is seen is counted, but only so many are told. */
 const MAX_TOLD = 10;
 const TELLING_PERIOD = 60 * SECOND;
 
@@ -15,7 +15,7 @@ function differ(a: Seen, b: Seen): boolean {
   return (['speed', 'width'] as const).some((part) => a[part] !== undefined && a[part] !== b[part]);
 }
 
-/** Counts the changes of one link. Sleep, or a file that cannot be read, is no change. */
+/** Counts the changes of one link from one poll to the next. Sleep, or a file that cannot be read, is no change. */
 export class LinkHistory {
   changes = 0;
   private last: Seen | undefined;
