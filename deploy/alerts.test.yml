@@ -12,7 +12,9 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, switch: s, port: '1' }
-            exp_annotations: { summary: Port 1 of switch s on a has link errors }
+            exp_annotations:
+              summary: Port 1 of switch s on a has link errors
+              description: Find the port's device with `lanescope topo`. Drain the node, and reseat that card, its riser or its cable.
 
   - interval: 1m
     input_series:
@@ -25,12 +27,16 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, device: d }
-            exp_annotations: { summary: d on a reports correctable PCIe errors }
+            exp_annotations:
+              summary: d on a reports correctable PCIe errors
+              description: Run `lanescope doctor` on the node for the kind of error. If they go on, reseat the card at the next drain.
       - alertname: PcieUncorrectableError
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: critical, instance: a, device: e }
-            exp_annotations: { summary: e on a reported an uncorrectable PCIe error }
+            exp_annotations:
+              summary: e on a reported an uncorrectable PCIe error
+              description: Drain the node, since data may be lost. Read `journalctl -k`, and run `lanescope doctor` before it returns.
 
   - interval: 1m
     input_series:
@@ -38,12 +44,22 @@ tests:
       - { series: 'pcie_link_expected_width_lanes{instance="a",device="d"}', values: 16x30 }
       - { series: 'pcie_link_width_lanes{instance="a",device="e"}', values: 4x30 }
       - { series: 'pcie_link_expected_width_lanes{instance="a",device="e"}', values: 4x30 }
+      - { series: 'pcie_link_speed_transfers_per_second{instance="a",device="d"}', values: 2500000000x30 }
+      - { series: 'pcie_device_info{instance="a",device="idle",kind="gpu",parent="port"}', values: 1x30 }
+      - { series: 'pcie_link_width_lanes{instance="a",device="idle"}', values: 8x30 }
+      - { series: 'pcie_link_expected_width_lanes{instance="a",device="idle"}', values: 16x30 }
+      - { series: 'pcie_link_speed_transfers_per_second{instance="a",device="idle"}', values: 2500000000x30 }
+      - { series: 'pcie_link_width_lanes{instance="a",device="port"}', values: 8x30 }
+      - { series: 'pcie_link_expected_width_lanes{instance="a",device="port"}', values: 16x30 }
+      - { series: 'pcie_link_speed_transfers_per_second{instance="a",device="port"}', values: 2500000000x30 }
     alert_rule_test:
       - alertname: PcieLinkNarrow
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, device: d }
-            exp_annotations: { summary: The link of d on a runs on only 8 of its lanes }
+            exp_annotations:
+              summary: The link of d on a runs on only 8 of its lanes
+              description: Drain the node and power it off and on. If the link stays narrow, reseat the card or replace its riser.
 
   - interval: 1m
     input_series:
@@ -60,7 +76,9 @@ tests:
         eval_time: 25m
         exp_alerts:
           - exp_labels: { severity: info, instance: a, switch: s, port: '1', direction: receive }
-            exp_annotations: { summary: Port 1 of switch s on a is over 90% full (receive) for 50% of the time }
+            exp_annotations:
+              summary: Port 1 of switch s on a is over 90% full (receive) for 50% of the time
+              description: See with `lanescope topo` what shares the port, and place the job so that GPUs use the NIC on their own switch.
 
   - interval: 1m
     input_series:
@@ -71,7 +89,9 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, switch: s }
-            exp_annotations: { summary: Switch s on a is at 101 °C }
+            exp_annotations:
+              summary: Switch s on a is at 101 °C
+              description: Check the fans, the inlet temperature and the switch's heat sink. Drain the node if it keeps rising.
 
   - interval: 1m
     input_series:
@@ -83,9 +103,13 @@ tests:
         eval_time: 4m
         exp_alerts:
           - exp_labels: { severity: critical, instance: a, source: h3p, device: s }
-            exp_annotations: { summary: h3p s on a does not answer }
+            exp_annotations:
+              summary: h3p s on a does not answer
+              description: Read the cause in Lanescope's log and in `journalctl -k`. Drain the node if the device has left the bus.
           - exp_labels: { severity: critical, instance: a, source: nvidia }
-            exp_annotations: { summary: nvidia (all devices) on a does not answer }
+            exp_annotations:
+              summary: nvidia (all devices) on a does not answer
+              description: Read the cause in Lanescope's log and in `journalctl -k`. Drain the node if the device has left the bus.
 
   - interval: 1m
     input_series:
@@ -96,7 +120,9 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: { severity: warning, job: lanescope, instance: a }
-            exp_annotations: { summary: Lanescope on a cannot be scraped }
+            exp_annotations:
+              summary: Lanescope on a cannot be scraped
+              description: Check that the node is up, then the service or pod, then the target's last error in Prometheus.
 
   - interval: 1m
     input_series:
@@ -109,4 +135,6 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, sink: otlp }
-            exp_annotations: { summary: Sink otlp on a is failing or losing batches }
+            exp_annotations:
+              summary: Sink otlp on a is failing or losing batches
+              description: Read the reason in Lanescope's log. For otlp check the receiver, and for history or a file check the disk.

@@ -1,4 +1,5 @@
 # Build the image from the Dockerfile, push it to your registry, and put its name below.
+# Lines that begin with #> are options: remove that mark to turn one on.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -15,6 +16,14 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: lanescope
+  # Ten steps, whatever the number of nodes. The old pod must go first, since both would want the node's port.
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 10%
+      maxSurge: 0
+  # A version that soon crashes stops the rollout at its first step.
+  minReadySeconds: 30
   template:
     metadata:
       labels:
@@ -28,9 +37,17 @@ spec:
       hostPID: true
       dnsPolicy: ClusterFirstWithHostNet
       automountServiceAccountToken: false
+      # A Service named lanescope would otherwise set LANESCOPE_PORT and more.
+      enableServiceLinks: false
+      # A full node must still take this pod, and not evict it.
+      priorityClassName: system-node-critical
+      # For NVIDIA GPUs, unless NVIDIA's runtime is the nodes' default. It brings in NVML, and takes no GPU from jobs.
+      #> runtimeClassName: nvidia
       terminationGracePeriodSeconds: 10
       nodeSelector:
         kubernetes.io/os: linux
+        # With that, if only some nodes have the runtime. NVIDIA's GPU Operator sets this label.
+        #> nvidia.com/gpu.present: 'true'
       tolerations:
         - operator: Exists
           effect: NoSchedule
@@ -42,6 +59,14 @@ spec:
           env:
             - name: LANESCOPE_LISTEN
               value: ':19400'
+            - name: LANESCOPE_STATE_DIR
+              value: /var/lib/lanescope
+            # Takes up to 1 GB of the node's disk. An empty value turns it off.
+            - name: LANESCOPE_HISTORY
+              value: /var/lib/lanescope/history
+            # TLS, from the Secret lanescope-tls. A renewal needs no restart.
+            #> - { name: LANESCOPE_TLS_CERT, value: /etc/lanescope/tls/tls.crt }
+            #> - { name: LANESCOPE_TLS_KEY, value: /etc/lanescope/tls/tls.key }
             - name: NODE_NAME
               valueFrom:
                 fieldRef:
@@ -53,9 +78,21 @@ spec:
               containerPort: 19400
           # No readiness probe: a node whose devices are lost is the one that most needs scraping.
           livenessProbe:
-            httpGet:
-              path: /healthz
-              port: metrics
+            # It asks both ways, so it holds with TLS on or off. httpGet has one scheme.
+            exec:
+              command:
+                - node
+                - --eval
+                - |
+                  const port = process.env.LANESCOPE_LISTEN.split(':').pop();
+                  process.exitCode = 1;
+                  for (const scheme of ['http', 'https']) {
+                    require(scheme)
+                      .get({ host: '127.0.0.1', port, path: '/healthz', rejectUnauthorized: false })
+                      .on('response', ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1))
+                      .on('error', () => {});
+                  }
+            timeoutSeconds: 10
             periodSeconds: 30
             failureThreshold: 10
           # No CPU limit: a throttled sampler misses ticks, and a switch's counters can wrap meanwhile.
@@ -76,6 +113,17 @@ spec:
             - name: switch-library
               mountPath: /opt/h3p
               readOnly: true
+            - name: state
+              mountPath: /var/lib/lanescope
+            - name: pod-logs
+              mountPath: /var/log/pods
+              readOnly: true
+            - name: container-logs
+              mountPath: /var/log/containers
+              readOnly: true
+            - name: tls
+              mountPath: /etc/lanescope/tls
+              readOnly: true
       volumes:
         # Shared with the node, so that profilers there attach to this sampler.
         - name: run
@@ -87,3 +135,19 @@ spec:
           hostPath:
             path: /opt/h3p
             type: DirectoryOrCreate
+        # XIDs and the history, which outlast the pod.
+        - name: state
+          hostPath:
+            path: /var/lib/lanescope
+            type: DirectoryOrCreate
+        # The names in these two folders tell the pod and container of a GPU process. No log is read.
+        - name: pod-logs
+          hostPath:
+            path: /var/log/pods
+        - name: container-logs
+          hostPath:
+            path: /var/log/containers
+        - name: tls
+          secret:
+            secretName: lanescope-tls
+            optional: true

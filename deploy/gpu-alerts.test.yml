@@ -2,21 +2,60 @@
 rule_files: [gpu-alerts.yml]
 
 tests:
+  # Lanescope restarts from minute 51 to 53 and restores the total. The node reboots at minute 64.
   - interval: 1m
     input_series:
-      - { series: 'gpu_xid_last_timestamp_seconds{instance="a",device="d",code="79"}', values: _x10 600x50 }
-      - { series: 'gpu_xid_last_timestamp_seconds{instance="a",device="d",code="13"}', values: _x10 600x50 }
+      - { series: 'gpu_xid_errors_total{instance="a",device="d",code="79"}', values: _x10 1x40 stale _x2 1x10 stale }
+      - { series: 'gpu_xid_errors_total{instance="a",device="d",code="13"}', values: _x10 1x70 }
+      - { series: 'gpu_xid_last_timestamp_seconds{instance="a",device="d",code="13"}', values: _x10 600x70 }
     alert_rule_test:
       - alertname: GpuHardwareXid
         eval_time: 11m
         exp_alerts:
           - exp_labels: { severity: critical, instance: a, device: d, code: '79' }
-            exp_annotations: { summary: GPU d on a reported XID 79 }
+            exp_annotations:
+              summary: GPU d on a reported XID 79
+              description: Drain the node, save the output of `nvidia-bug-report.sh`, and reboot. If it comes back, replace the GPU.
+      - alertname: GpuHardwareXid
+        eval_time: 52m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, device: d, code: '79' }
+            exp_annotations:
+              summary: GPU d on a reported XID 79
+              description: Drain the node, save the output of `nvidia-bug-report.sh`, and reboot. If it comes back, replace the GPU.
+      - alertname: GpuHardwareXid
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, device: d, code: '79' }
+            exp_annotations:
+              summary: GPU d on a reported XID 79
+              description: Drain the node, save the output of `nvidia-bug-report.sh`, and reboot. If it comes back, replace the GPU.
+      - alertname: GpuHardwareXid
+        eval_time: 75m
+        exp_alerts: []
       - alertname: GpuOtherXid
         eval_time: 11m
         exp_alerts:
           - exp_labels: { severity: info, instance: a, device: d, code: '13' }
-            exp_annotations: { summary: GPU d on a reported XID 13 }
+            exp_annotations:
+              summary: GPU d on a reported XID 13
+              description: Tell the job's owner, since most of these come from the application. Test the GPU if other jobs get it too.
+      - alertname: GpuOtherXid
+        eval_time: 45m
+        exp_alerts: []
+
+  - interval: 1m
+    input_series:
+      - { series: 'gpu_xid_errors_total{instance="a",device="d",code="94"}', values: _x10 1x50 }
+      - { series: 'gpu_xid_last_timestamp_seconds{instance="a",device="d",code="94"}', values: _x10 600x50 }
+    alert_rule_test:
+      - alertname: GpuHardwareXid
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, device: d, code: '94' }
+            exp_annotations:
+              summary: GPU d on a reported XID 94
+              description: Drain the node, save the output of `nvidia-bug-report.sh`, and reboot. If it comes back, replace the GPU.
       - alertname: GpuHardwareXid
         eval_time: 45m
         exp_alerts: []
@@ -33,12 +72,16 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: critical, instance: a, device: d }
-            exp_annotations: { summary: GPU d on a had an uncorrected memory error }
+            exp_annotations:
+              summary: GPU d on a had an uncorrected memory error
+              description: Restart the job from a checkpoint. Drain the node, and reset the GPU so that it retires the faulty memory.
       - alertname: GpuRowRemapFailed
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: critical, instance: a, device: d }
-            exp_annotations: { summary: GPU d on a could not replace a faulty memory row }
+            exp_annotations:
+              summary: GPU d on a could not replace a faulty memory row
+              description: Drain the node, and have the GPU replaced.
 
   - interval: 1m
     input_series:
@@ -51,12 +94,16 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, device: d }
-            exp_annotations: { summary: GPU d on a has errors on its PCIe link }
+            exp_annotations:
+              summary: GPU d on a has errors on its PCIe link
+              description: Run `lanescope doctor` on the node. If they go on, reseat the GPU or its riser at the next drain.
       - alertname: GpuPcieBytesUndercounted
         eval_time: 25m
         exp_alerts:
           - exp_labels: { severity: info, instance: a, device: d }
-            exp_annotations: { summary: GPU d on a is read too seldom to count all its PCIe bytes }
+            exp_annotations:
+              summary: GPU d on a is read too seldom to count all its PCIe bytes
+              description: Give Lanescope a shorter --interval, and no CPU limit. Until then its PCIe totals are lower bounds.
 
   - interval: 1m
     input_series:
@@ -69,9 +116,45 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, device: d, reason: power_brake }
-            exp_annotations: { summary: GPU d on a is slowed down by power_brake }
+            exp_annotations:
+              summary: GPU d on a is slowed down by power_brake
+              description: For a thermal reason check the cooling, and for any other the power supplies and their cables.
       - alertname: GpuHot
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, device: d, sensor: gpu }
-            exp_annotations: { summary: GPU d on a is at 90 °C (gpu) }
+            exp_annotations:
+              summary: GPU d on a is at 90 °C (gpu)
+              description: Check the fans or the coolant, and the inlet temperature. Drain the node if it keeps rising.
+
+  - interval: 1m
+    input_series:
+      - { series: 'gpu_row_remap_pending{instance="a",device="d"}', values: 1x10 }
+      - { series: 'gpu_row_remap_pending{instance="a",device="e"}', values: 0x10 }
+      - { series: 'gpu_recovery_action{instance="a",device="d"}', values: 2x10 }
+      - { series: 'gpu_recovery_action{instance="a",device="e"}', values: 0x10 }
+      - { series: 'gpu_nvlink_up{instance="a",device="d",link="0"}', values: 0x10 }
+      - { series: 'gpu_nvlink_up{instance="a",device="d",link="1"}', values: 1x10 }
+      - { series: 'gpu_nvlink_up{instance="a",device="e",link="0"}', values: 0x10 }
+    alert_rule_test:
+      - alertname: GpuRowRemapPending
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, device: d }
+            exp_annotations:
+              summary: GPU d on a has a faulty memory row to replace
+              description: Reset the GPU, or reboot, when its job has ended.
+      - alertname: GpuNeedsRecovery
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, device: d }
+            exp_annotations:
+              summary: The driver asks for recovery action 2 on GPU d on a
+              description: Drain the node. For action 2 reboot it, and for any other reset the GPU once its processes have ended.
+      - alertname: GpuNvlinkDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, device: d, link: '0' }
+            exp_annotations:
+              summary: NVLink 0 of GPU d on a is down
+              description: Drain the node, read `nvidia-smi nvlink -s` and the fabric manager's log, and reset the GPUs.

@@ -4,6 +4,7 @@ import { makeCertificate } from '../support/certificate.js';
 import { assertNear, eventually } from '../support/cli.js';
 import { allFields, deployed, deployedRules, queriesOf } from '../support/deploy.js';
 import { writeTree } from '../support/files.js';
+import { addRdmaPort } from '../support/idle-rdma-port.js';
 import { batchWith, exposition, tableOf } from '../support/made-up.js';
 import { needPrometheus, promtool, startPrometheus } from '../support/prometheus.js';
 import { renewUnderPrometheus } from '../support/renewals.js';
@@ -21,10 +22,14 @@ describe('serve with a real Prometheus', function () {
     const { certFile, keyFile } = makeCertificate();
     const token = join(writeTree({ token: 'abc\n' }), 'token');
     const access = ['--tls-cert', certFile, '--tls-key', keyFile, '--bearer-token-file', token];
-    const sources = ['--scenario', 'steady', '-p', '16,32,112', '--sysfs', smallSysfs(), '--interface', 'all'];
-    serve = await startServe([...sources, '-s', 'h3p,net,pcie', '-t', '20', ...access]);
+    const sysfs = smallSysfs();
+    addRdmaPort(sysfs, 'mlx5_0');
+    const sources = ['--scenario', 'steady', '-p', '16,32,112', '--sysfs', sysfs, '--interface', 'all'];
+    serve = await startServe([...sources, '-s', 'h3p,net,pcie,infiniband', '-t', '20', ...access]);
     const job = { scheme: 'https', tls_config: { ca_file: certFile }, authorization: { credentials_file: token } };
-    prometheus = await startPrometheus([serve.address], { job });
+    const records = deployedRules().filter(({ record }) => record);
+    const rules = join(writeTree({ rules: JSON.stringify({ groups: [{ name: 'all', rules: records }] }) }), 'rules');
+    prometheus = await startPrometheus([serve.address], { job, ruleFiles: [rules] });
     await eventually(() => prometheus.value(`pcie_switch_info offset ${RANGE}`), 90);
   });
   after(() => Promise.all([serve?.stop(), prometheus?.stop()]));
@@ -52,13 +57,14 @@ describe('serve with a real Prometheus', function () {
     assert.deepEqual([labels.interface, value], [AWKWARD_NAME, 1234]);
   });
 
-  it('runs every query of every dashboard, with data for those about the fabric', async () => {
+  it('runs every query of every dashboard, with data for all but GPUs and faults', async () => {
     const dashboards = deployed('panels');
     assert.ok(dashboards.some(({ name }) => name === 'dashboard.json'));
     for (const { name, content } of dashboards) {
       for (const query of queriesOf(content, RANGE)) {
         const series = await prometheus.query(query);
-        assert.ok(name !== 'dashboard.json' || series.some(({ value }) => Number.isFinite(value)), `no data: ${query}`);
+        const mayBeEmpty = name !== 'dashboard.json' && /gpu_|> 0|link[:_]|^(topk|count by).*faults/.test(query);
+        assert.ok(mayBeEmpty || series.some(({ value }) => Number.isFinite(value)), `no data: ${query}`);
       }
     }
   });
@@ -67,6 +73,7 @@ describe('serve with a real Prometheus', function () {
     for (const { alert, expr } of deployedRules().filter((rule) => rule.alert)) {
       assert.deepEqual(await prometheus.query(expr), [], alert);
     }
+    assert.deepEqual(await prometheus.query('instance:lanescope_faults:count'), []);
   });
 });
 
@@ -77,7 +84,7 @@ describe('certificates that are renewed under a real Prometheus', function () {
   });
 
   it('cost no scrape and no tick', async () => {
-    // Slow enough that other work on the machine costs neither. The benchmark does this with switches at 10 ms.
+    // Slow enough that other work on the machine costs neither. The benchmark does this with switches.
     const sources = ['-s', 'net', '--sysfs', smallSysfs(), '--interface', 'all', '-t', '1s'];
     const { scrapes, failedScrapes, lostTicks } = await renewUnderPrometheus(sources, '2s');
     assert.ok(scrapes > 6);

@@ -25,16 +25,19 @@ export const deployedRules = () =>
   deployed('groups').flatMap(({ content }) => content.groups.flatMap(({ rules }) => rules));
 
 /** A dashboard's queries, with every variable set to "All". */
-export function queriesOf({ panels = [], targets = [], templating }, range = '1m') {
+export function queriesOf({ panels = [], targets = [], templating }, window = '1m', range = window) {
   const variables = (templating?.list ?? []).filter(({ type }) => type === 'query');
   return [
     ...variables.map(({ query }) =>
       (query.query ?? query).replace(/^label_values\((.*), *(\w+)\)$/, 'count by ($2) ($1)'),
     ),
     ...targets.map(({ expr }) => expr),
-    ...panels.flatMap((panel) => queriesOf(panel, range)),
+    ...panels.flatMap((panel) => queriesOf(panel, window, range)),
   ].map((query) =>
-    query.replace(/\$__(rate_interval|interval|range)\b/g, range).replace(/\$\{\w+\}|\$[a-z]\w*/gi, '.*'),
+    query
+      .replace(/\$__(rate_)?interval\b/g, window)
+      .replaceAll('$__range', range)
+      .replace(/\$\{\w+\}|\$[a-z]\w*/gi, '.*'),
   );
 }
 

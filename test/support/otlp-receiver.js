@@ -103,7 +103,7 @@ export async function startReceiver({ grpc = false, tls, port = 0 } = {}) {
     if (receiver.status !== 200) return response.writeHead(receiver.status).end();
     const message = grpc ? body.subarray(5) : body;
     const isGzip = grpc ? body[0] === 1 : headers['content-encoding'] === 'gzip';
-    const about = { headers, path, isGzip, client, arrival: performance.now() };
+    const about = { headers, path, isGzip, client, bytes: body.length, arrival: performance.now() };
     receiver.exports.push({ ...decode(isGzip ? gunzipSync(message) : message), ...about });
     const reply = receiver.replies.shift() ?? {};
     if (reply === 'hang up') request.socket.destroy();

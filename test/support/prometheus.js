@@ -31,12 +31,12 @@ export async function instantQuery(origin, query) {
 
 /**
  * Starts a real Prometheus that scrapes `HOST:PORT` targets every second, as the job "lanescope". `job` adds to that
- * job's settings. The result is `start`'s, with `query(text)`, and `value(text)` for the first series alone.
+ * job's settings. The result is `start`'s, with its `storage`, `query(text)`, and `value(text)` for the first series alone.
  */
-export async function startPrometheus(targets, { job = {}, ruleFiles = [] } = {}) {
+export async function startPrometheus(targets, { job = {}, ruleFiles = [], evaluationInterval = '1s' } = {}) {
   const folder = writeTree({
     'prometheus.yml': JSON.stringify({
-      global: { scrape_interval: '1s', evaluation_interval: '1s' },
+      global: { scrape_interval: '1s', evaluation_interval: evaluationInterval },
       rule_files: ruleFiles,
       scrape_configs: [{ job_name: 'lanescope', static_configs: [{ targets }], ...job }],
     }),
@@ -47,6 +47,7 @@ export async function startPrometheus(targets, { job = {}, ruleFiles = [] } = {}
     `--storage.tsdb.path=${join(folder, 'data')}`,
     `--web.listen-address=${address}`,
   ]);
+  run.storage = join(folder, 'data');
   run.origin = `http://${address}`;
   run.query = (text) => instantQuery(run.origin, text);
   run.value = async (text) => (await run.query(text))[0]?.value;
