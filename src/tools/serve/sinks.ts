@@ -1,6 +1,7 @@
 import { chooseSink, type SinkChoice } from '../../session/sinks/registry.js';
 import type { Options } from '../../settings/options.js';
 import { UsageError } from '../../support/errors.js';
+import { chooseHistorySink } from './history-sink.js';
 
 const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 
@@ -12,8 +13,9 @@ function environmentAsksForOtlp(): boolean {
 }
 
 /** The sinks of `serve`: those of `--sink`, and those that `--listen` and `--otlp` or their defaults stand for. */
-export async function chooseServeSinks({ sinks, otlp, listen }: Options): Promise<SinkChoice[]> {
-  const choices = await Promise.all(sinks.map(chooseSink));
+export async function chooseServeSinks(options: Options): Promise<SinkChoice[]> {
+  const { sinks, otlp, listen } = options;
+  const choices = [...(await chooseHistorySink(options)), ...(await Promise.all(sinks.map(chooseSink)))];
   const has = (name: string): boolean => choices.some((choice) => choice.name === name);
   const add = async (name: string, target: string | undefined): Promise<number> =>
     choices.push({ ...(await chooseSink(name)), target });
