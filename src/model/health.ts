@@ -57,6 +57,27 @@ export const HEALTH_FIELDS = {
     labels: [],
     help: 'How far back the history reaches when it is full, at the present rate, not counting kept incidents.',
   },
+  findings: {
+    name: 'lanescope_doctor_findings',
+    kind: 'gauge',
+    unit: 'count',
+    labels: ['check', 'severity', 'device'],
+    help: 'With serve --expect: what doctor would find now. A series lasts as long as its finding.',
+  },
+  fit: {
+    name: 'lanescope_doctor_fit',
+    kind: 'gauge',
+    unit: 'count',
+    labels: [],
+    help: 'With serve --expect: 1 while no finding is an error, otherwise 0.',
+  },
+  lastCheck: {
+    name: 'lanescope_doctor_last_check_timestamp_seconds',
+    kind: 'gauge',
+    unit: 'seconds',
+    labels: [],
+    help: 'With serve --expect: when the node was last checked, in seconds since 1970.',
+  },
   build: {
     name: 'lanescope_build_info',
     kind: 'info',
