@@ -15,6 +15,7 @@
     {
       "target_name": "sampler",
       "sources": [
+        "native/sampler/realtime.cpp",
         "native/sampler/sampler.cpp",
         "native/readers/file_reader.cpp",
         "native/readers/h3p_library.cpp",
@@ -34,6 +35,7 @@
       "target_name": "h3p_simulator",
       "sources": ["native/simulator/abi.cpp", "native/simulator/chip.cpp", "native/simulator/registers.cpp"],
     },
+    {"target_name": "lanescope-exec", "type": "executable", "sources": ["native/exec/exec.cpp"]},
     {
       # The plugins' launcher runs this Node, since under sudo it is often not on PATH.
       "target_name": "node_path",

@@ -1,4 +1,5 @@
 import type { Batch } from '../../src/model/batch.js';
+import { HEALTH_SOURCE } from '../../src/model/health.js';
 import type { Samples } from '../../src/model/samples.js';
 import type { Sink } from '../../src/model/sink.js';
 import type { Table } from '../../src/model/table.js';
@@ -34,9 +35,13 @@ export class NvtxSink implements Sink {
   private readonly drawings = new WeakMap<Table, readonly Drawing[]>();
   private readonly buffer: SampleBuffer;
 
+  private readonly begun = new Set<string>();
+
+  /** `isLive` tells samples that are taken now from those of a replay. */
   constructor(
     private readonly timeline: Timeline,
     private readonly layout: Layout,
+    private readonly isLive = false,
   ) {
     this.buffer = new SampleBuffer(timeline.recordingSince);
   }
@@ -45,7 +50,10 @@ export class NvtxSink implements Sink {
     // Groups are registered in the order of the tables, which is all that identifies them in an SQLite export.
     for (const table of tables) this.drawingsOf(table);
     for (const each of samples) this.draw(each, this.drawingsOf(each.table));
-    for (const { time, message } of events) this.timeline.mark(time, printable(message));
+    if (this.isLive) this.markBeginning(samples);
+    // A plugin runs before the profile begins, and what it says then goes at the start.
+    for (const { time, message } of events)
+      this.timeline.mark(Math.max(time, this.timeline.recordingSince), printable(message));
   }
 
   /** The viewer fills a row that holds nothing but gaps, unless it has something higher to scale by. That lasts a nanosecond. */
@@ -54,6 +62,19 @@ export class NvtxSink implements Sink {
       if (blankRows.size === 0 || lastEnd === -Infinity) continue;
       const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? NO_VALUE : NaN));
       this.timeline.submit(Uint32Array.of(id, 1), Float64Array.of(lastEnd + 1), values);
+    }
+  }
+
+  /** A plugin is not told when the profile began. But nsys drops an earlier mark, so this one shows only if we were late. */
+  private markBeginning(samples: readonly Samples[]): void {
+    for (const { table, start } of samples) {
+      const what = table.chip ? 'switches' : 'devices';
+      if (this.begun.has(what) || this.begun.has('switches') || table.source === HEALTH_SOURCE) continue;
+      this.begun.add(what);
+      this.timeline.mark(
+        start[0],
+        `Lanescope started late, and samples ${what} only from here: the time before is a gap. If that was all of a capture range, make it longer`,
+      );
     }
   }
 

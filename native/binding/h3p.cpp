@@ -1,4 +1,7 @@
+#include <sys/file.h>
+
 #include <cstring>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -84,9 +87,9 @@ Napi::Value h3pScan(const Napi::CallbackInfo& info) {
 
 Napi::Value h3pReader(const Napi::CallbackInfo& info) {
   const auto ports = info[2].As<Napi::Int32Array>();
-  const auto reader =
-      std::make_shared<h3p::ChipReader>(*fromHandle<h3p::Library>(info[0]), info[1].As<Napi::Number>(),
-                                        std::vector(ports.Data(), ports.Data() + ports.ElementLength()));
+  const auto reader = std::make_shared<h3p::ChipReader>(*fromHandle<h3p::Library>(info[0]), info[1].As<Napi::Number>(),
+                                                        std::vector(ports.Data(), ports.Data() + ports.ElementLength()),
+                                                        info[3].As<Napi::Number>());
   auto result = Napi::Object::New(info.Env());
   result["reader"] = toHandle<Reader>(info.Env(), reader);
   result["select"] = Napi::Function::New(
@@ -94,9 +97,41 @@ Napi::Value h3pReader(const Napi::CallbackInfo& info) {
   return result;
 }
 
+// Reading a process's maps waits for its memory lock, so that too may hang.
+Napi::Value h3pUsers(const Napi::CallbackInfo& info) {
+  const auto list = info[0].As<Napi::Array>();
+  std::vector<std::string> paths(list.Length());
+  for (uint32_t i = 0; i < paths.size(); i++) paths[i] = list.Get(i).As<Napi::String>();
+  return runDetached(
+      info.Env(),
+      [paths = std::move(paths)] {
+        std::vector<uint8_t> found;
+        for (const std::string& path : paths) {
+          bool hasVendors = false;
+          bool hasOurs = false;
+          std::ifstream maps(path);
+          for (std::string line; std::getline(maps, line);) {
+            const std::string_view name = std::string_view(line).substr(line.rfind('/') + 1);
+            hasVendors = hasVendors || name.starts_with("libh3ppci");
+            hasOurs = hasOurs || name.starts_with("sampler.node");
+          }
+          found.push_back(hasVendors && !hasOurs ? 1 : 0);
+        }
+        return found;
+      },
+      [](Napi::Env env, const std::vector<uint8_t>& found) {
+        return Napi::Buffer<uint8_t>::Copy(env, found.data(), found.size());
+      });
+}
+
 }  // namespace
 
 void exportH3p(Napi::Object exports) {
+  exports["h3pUsers"] = Napi::Function::New<h3pUsers>(exports.Env());
+  exports["unlock"] = Napi::Function::New(
+      exports.Env(), [](const Napi::CallbackInfo& info) { flock(info[0].As<Napi::Number>(), LOCK_UN); });
+  exports["keepRealtimeLimit"] =
+      Napi::Function::New(exports.Env(), [](const Napi::CallbackInfo&) { keepRealtimeLimit(); });
   exports["h3pScan"] = Napi::Function::New<h3pScan>(exports.Env());
   exports["h3pReader"] = Napi::Function::New<h3pReader>(exports.Env());
 }

@@ -4,13 +4,13 @@
 #include <napi.h>
 #include <nvtx3/nvToolsExtSemanticsTime.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "binding/detached.h"
 #include "nvtx/counters.h"
 #include "sampler/clock.h"
 
@@ -30,15 +30,24 @@ std::span<T> spanOf(Napi::Value value) {
 
 class Timeline : public Napi::Addon<Timeline> {
  public:
-  Timeline(Napi::Env env, Napi::Object exports) {
-    DefineAddon(exports, {InstanceMethod<&Timeline::addGroup>("addGroup"), InstanceMethod<&Timeline::submit>("submit"),
-                          InstanceMethod<&Timeline::mark>("mark")});
-    nvtxInitialize(nullptr);  // in a plugin, this returns once the profile has begun
-    recordingSince_ = now();
-    exports["recordingSince"] = Napi::Number::New(env, static_cast<double>(recordingSince_));
+  Timeline(Napi::Env /*env*/, Napi::Object exports) {
+    DefineAddon(exports, {InstanceMethod<&Timeline::attach>("attach"), InstanceMethod<&Timeline::addGroup>("addGroup"),
+                          InstanceMethod<&Timeline::submit>("submit"), InstanceMethod<&Timeline::mark>("mark")});
   }
 
  private:
+  // In a plugin, NVTX starts once the profile has begun, and waits for seconds if the profile is already over.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+  Napi::Value attach(const Napi::CallbackInfo& info) {
+    return runDetached(
+        info.Env(),
+        [] {
+          nvtxInitialize(nullptr);
+          return now();
+        },
+        [](Napi::Env env, int64_t time) { return Napi::Number::New(env, static_cast<double>(time)); });
+  }
+
   struct Group {
     nvtxDomainHandle_t domain;
     uint64_t counter;
@@ -95,7 +104,7 @@ class Timeline : public Napi::Addon<Timeline> {
   }
 
   // nsys keeps the text of a mark with its own time only if the text is a registered string.
-  // It drops a mark from before the profile began, when a plugin already runs: such a mark goes at the start.
+
   void mark(const Napi::CallbackInfo& info) {
     nvtxDomainHandle_t domain = domainNamed("Lanescope events");
     if (markSchema_ == 0) {
@@ -112,7 +121,7 @@ class Timeline : public Napi::Addon<Timeline> {
     const struct {
       int64_t time;
       nvtxStringHandle_t message;
-    } mark{std::max(info[0].As<Napi::Number>().Int64Value(), recordingSince_),
+    } mark{info[0].As<Napi::Number>().Int64Value(),
            nvtxDomainRegisterStringA(domain, info[1].As<Napi::String>().Utf8Value().c_str())};
     const nvtxPayloadData_t payload{markSchema_, sizeof(mark), &mark};
     nvtxEventSubmit(domain, &payload, 1);
@@ -122,7 +131,7 @@ class Timeline : public Napi::Addon<Timeline> {
   std::vector<Group> groups_;
   std::vector<int64_t> times_;
   uint64_t markSchema_ = 0;
-  int64_t recordingSince_ = 0;
+
   CounterRegistry counters_;
 };
 

@@ -11,7 +11,13 @@ namespace lanescope::h3p {
 enum Status : uint8_t { kSuccess = 0, kNotStarted = 1, kNoSuchChip = 2, kNoSuchPort = 3, kFileError = 5 };
 
 constexpr int kPortsPerChip = 144;
+constexpr int kPortsPerStation = 16;
+
+// Masks for h3ppciPerfGetTlpCount. Each kind of packet has a bit for its headers, then one for its double words.
 constexpr unsigned kPacketCounters = 0x15;  // the posted, non-posted and completion header counts
+constexpr unsigned kPostedWords = 0x02;
+constexpr unsigned kNonPostedHeaders = 0x04;
+constexpr unsigned kCompletionWords = 0x20;
 
 struct ChipProperties {
   std::array<char, 256> model;

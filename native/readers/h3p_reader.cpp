@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "sampler/clock.h"
@@ -21,16 +22,19 @@ void setTraffic(Frame& frame, size_t slot, const Traffic& traffic) {
 
 }  // namespace
 
-ChipReader::ChipReader(const Library& library, int chip, std::vector<int> ports)
-    : library_(library), chip_(chip), ports_(std::move(ports)) {}
+ChipReader::ChipReader(const Library& library, int chip, std::vector<int> ports, int slotFile)
+    : library_(library), chip_(chip), ports_(std::move(ports)), realtime_(slotFile) {}
 
 void ChipReader::read(Frame& frame) {
   const unsigned parts = parts_.load(std::memory_order_relaxed);
+  std::optional<Realtime::Turn> turn;
+  if ((parts & kReadBytes) != 0) turn.emplace(realtime_);
   // A window counts only if the chip answered before it began and after it ended.
   if (answers()) {
     turnWindow(frame, parts);
     if (answers()) {
       frame.set(kAlive, 1);
+      if (realtime_.isRefused()) frame.set(kRefused, 1);
       readPorts(frame, parts);
       if ((parts & kReadTemperature) != 0) readTemperature(frame);
       return;
@@ -48,41 +52,62 @@ bool ChipReader::answers() const {
 }
 
 // A sweep visits the chip's stations in turn, so its middle is the best single time for all ports.
-ChipReader::Sweep ChipReader::sweep(int (*call)(int)) const {
+ChipReader::Sweep ChipReader::sweep(int (*call)(int)) {
+  const int64_t usedBefore = threadTime();
   const int64_t before = now();
   const bool succeeded = call(chip_) == kSuccess;
   const int64_t duration = now() - before;
-  return {before + duration / 2, duration, succeeded};
+  const int64_t processorTime = std::min(threadTime() - usedBefore, duration);
+  if (succeeded) recentSweeps_[sweeps_++ % recentSweeps_.size()] = processorTime;
+  return {before + duration / 2, duration, processorTime, succeeded};
 }
 
-// A sweep that is slow throughout keeps its middle, but one that was held up at one end does not. That shows as a
-// difference between the two, or as both taking far longer than sweeps have lately.
-int64_t ChipReader::timingError(const Sweep& stopped) {
-  const int64_t quicker = std::min(stopped.duration, started_.duration);
-  std::shift_right(recentSweeps_.begin(), recentSweeps_.end(), 1);
-  recentSweeps_.front() = quicker;
-  const int64_t usual = std::ranges::min(recentSweeps_);
-  return std::abs(stopped.duration - started_.duration) / 2 + std::max<int64_t>(quicker - usual * 3 / 2, 0);
+int64_t ChipReader::usualSweep() const {
+  auto sweeps = recentSweeps_;
+  const auto count = static_cast<ptrdiff_t>(std::min(sweeps_, sweeps.size()));
+  std::nth_element(sweeps.begin(), sweeps.begin() + count / 2, sweeps.begin() + count);
+  return sweeps[count / 2];
+}
+
+// Time off the processor may lie before or after a station's read, so it moves that read by up to half its length from
+// the middle. A sweep that is slow throughout keeps its middle; one that stalled on the processor, as in a virtual
+// machine, shows as a difference between the two, or as both taking longer than sweeps have lately.
+void ChipReader::setTiming(Frame& frame, const Sweep& stopped) const {
+  const auto [quicker, slower] = std::minmax(stopped.processorTime, started_.processorTime);
+  frame.setHeader(Frame::kEnd, stopped.middle);
+  frame.set(kObserved, stopped.middle - started_.middle);
+  frame.set(kHeldUp, (stopped.duration + started_.duration - quicker - slower) / 2);
+  frame.set(kJitter, (slower - quicker) / 2 + std::max<int64_t>(quicker - usualSweep(), 0));
+  frame.set(kSweep, usualSweep());
+}
+
+// These only subtract what the two sweeps have read.
+void ChipReader::readCounts(Frame& frame, unsigned parts) const {
+  Traffic traffic{};
+  for (size_t i = 0; i < ports_.size(); i++) {
+    const auto count = [&](size_t slot, unsigned mask) {
+      if (library_.packets(chip_, ports_[i], mask, &traffic) == kSuccess)
+        setTraffic(frame, firstSlotOf(i) + slot, traffic);
+    };
+    if (library_.bytes(chip_, ports_[i], &traffic) == kSuccess) setTraffic(frame, firstSlotOf(i) + kBytes, traffic);
+    if ((parts & (kReadPackets | kReadMix)) != 0) count(kPackets, kPacketCounters);
+    if ((parts & kReadMix) == 0) continue;
+    count(kMix, kPostedWords);
+    count(kMix + 2, kNonPostedHeaders);
+    count(kMix + 4, kCompletionWords);
+  }
 }
 
 // The chip is blind from Stop to Start, so only the library's subtractions stand between them.
 void ChipReader::turnWindow(Frame& frame, unsigned parts) {
-  if ((parts & (kReadBytes | kReadPackets)) == 0) {
+  if ((parts & kReadBytes) == 0) {
     started_ = {};
     return;
   }
   const Sweep stopped = started_.succeeded ? sweep(library_.stopWindow) : Sweep{};
   if (stopped.succeeded) {
-    frame.setHeader(Frame::kEnd, stopped.middle);
-    frame.set(kObserved, stopped.middle - started_.middle);
-    frame.set(kTimingError, timingError(stopped));
-    Traffic traffic{};
-    for (size_t i = 0; i < ports_.size(); i++) {
-      if (library_.bytes(chip_, ports_[i], &traffic) == kSuccess) setTraffic(frame, firstSlotOf(i) + kBytes, traffic);
-      if ((parts & kReadPackets) != 0 && library_.packets(chip_, ports_[i], kPacketCounters, &traffic) == kSuccess) {
-        setTraffic(frame, firstSlotOf(i) + kPackets, traffic);
-      }
-    }
+    setTiming(frame, stopped);
+    readCounts(frame, parts);
   }
   started_ = sweep(library_.startWindow);
   if (!stopped.succeeded) frame.setHeader(Frame::kEnd, started_.middle);

@@ -8,6 +8,7 @@
 #include "readers/h3p_library.h"
 #include "sampler/clock.h"
 #include "sampler/reader.h"
+#include "sampler/realtime.h"
 
 namespace lanescope::h3p {
 
@@ -17,7 +18,10 @@ class ChipReader final : public Reader {
   enum ChipSlot : uint8_t {
     kAlive,              // missing while the chip does not answer, and then so is everything else
     kObserved,           // nanoseconds for which the counters ran in this window
-    kTimingError,        // how far kObserved may be off, because a sweep was held up
+    kHeldUp,             // the most that kObserved is off because the thread lost its processor inside a sweep
+    kJitter,             // about how far it is off because sweeps ran unevenly; that evens out over windows
+    kSweep,              // nanoseconds that a sweep takes on the processor, as a median of the latest
+    kRefused,            // set while the kernel denies the real-time priority
     kTemperature,        // a double; set about once a second
     kTemperatureStatus,  // set when the sensor was asked and gave an error
     kChipSlots,
@@ -27,29 +31,35 @@ class ChipReader final : public Reader {
     kPackets = 2,  // likewise
     kErrors = 4,   // the four registers as they stand
     kLink = 8,     // generation * 256 + width
-    kPortSlots = 9,
+    kMix = 9,      // as kBytes: double words of writes, read requests, double words of read data
+    kPortSlots = 15,
   };
-  enum Part : uint8_t { kReadBytes = 1, kReadPackets = 2, kReadErrors = 4, kReadTemperature = 8 };
+  enum Part : uint8_t { kReadBytes = 1, kReadPackets = 2, kReadErrors = 4, kReadTemperature = 8, kReadMix = 16 };
 
   // `ports` must be ports that the scan found, and at least one: the library does not check them.
-  ChipReader(const Library& library, int chip, std::vector<int> ports);
+  // `slotFile` is as for Realtime.
+  ChipReader(const Library& library, int chip, std::vector<int> ports, int slotFile);
 
   // Chooses what later ticks read, as a sum of Parts. Any thread may call it.
   void select(unsigned parts) { parts_.store(parts, std::memory_order_relaxed); }
 
   [[nodiscard]] size_t valueCount() const override { return kChipSlots + ports_.size() * kPortSlots; }
   void read(Frame& frame) override;
+  [[nodiscard]] int64_t blindTime() const override { return started_.succeeded ? usualSweep() : 0; }
 
  private:
   struct Sweep {
     int64_t middle;
     int64_t duration;
+    int64_t processorTime;
     bool succeeded;
   };
 
   [[nodiscard]] bool answers() const;
-  Sweep sweep(int (*call)(int)) const;
-  int64_t timingError(const Sweep& stopped);
+  [[nodiscard]] int64_t usualSweep() const;
+  Sweep sweep(int (*call)(int));
+  void setTiming(Frame& frame, const Sweep& stopped) const;
+  void readCounts(Frame& frame, unsigned parts) const;
   void turnWindow(Frame& frame, unsigned parts);
   void readPorts(Frame& frame, unsigned parts) const;
   void readTemperature(Frame& frame);
@@ -59,7 +69,9 @@ class ChipReader final : public Reader {
   const std::vector<int> ports_;
   std::atomic<unsigned> parts_{0};
   Sweep started_{};
-  std::array<int64_t, 3> recentSweeps_{kSecond, kSecond, kSecond};
+  Realtime realtime_;
+  std::array<int64_t, 9> recentSweeps_{};
+  size_t sweeps_ = 0;
   int64_t temperatureDue_ = 0;
 };
 

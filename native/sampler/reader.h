@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "sampler/frame.h"
 
@@ -17,6 +18,9 @@ class Reader {
   // Sets the values that could be read, without allocating. It may block: only its own thread waits.
   // The frame is stamped with the middle of the call unless the reader sets Frame::kEnd itself.
   virtual void read(Frame& frame) = 0;
+
+  // Nanoseconds of each tick in which the device counts nothing.
+  [[nodiscard]] virtual int64_t blindTime() const { return 0; }
 };
 
 }  // namespace lanescope

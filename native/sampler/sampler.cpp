@@ -2,9 +2,11 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <random>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -51,14 +53,24 @@ class Sampler::Worker {
     std::unique_lock lock(mutex);
     for (bool retimed = false; !stopping; retimed = true) {
       const int64_t step = interval;
-      const std::chrono::steady_clock::time_point due{std::chrono::nanoseconds(deadline + step)};
+      const int64_t from = deadline + wander(step);
+      const std::chrono::steady_clock::time_point due{std::chrono::nanoseconds(from + step)};
       if (changed.wait_until(lock, due, [&] { return stopping || interval != step; })) continue;
-      const int64_t steps = (now() - deadline) / step;
-      deadline += steps * step;
+      const int64_t steps = (now() - from) / step;
+      deadline = from + steps * step;
       if (!retimed) missed_ += steps - 1;
       return true;
     }
     return false;
+  }
+
+  // The steps add up: jitter about a fixed grid would keep most of the bias. Large ones lose the phase sooner, and
+  // their limit leaves a 100 ms tick short of the time in which a switch's counters wrap.
+  int64_t wander(int64_t step) {
+    if (reader_->blindTime() * 100 < step) return 0;
+    const int64_t most = std::min(step / 5, 10 * kMillisecond);
+    const int64_t size = std::uniform_int_distribution<int64_t>(most / 2, most)(random_);
+    return std::bernoulli_distribution()(random_) ? size : -size;
   }
 
   void tick() {
@@ -83,6 +95,7 @@ class Sampler::Worker {
   }
 
   std::shared_ptr<Reader> reader_;
+  std::minstd_rand random_{std::random_device()()};
   int64_t sequence_ = 0;
   int64_t missed_ = 0;
   int64_t previousEnd_ = 0;

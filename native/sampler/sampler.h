@@ -12,6 +12,8 @@ namespace lanescope {
 // Runs a reader on its own thread, on absolute monotonic deadlines, and queues a frame per tick.
 //
 // The first tick runs at once. A late tick never moves later deadlines; those it overran are skipped and counted.
+// Where the reader's blind time matters, the deadlines wander at random about their mean, so that it keeps no phase
+// against periodic traffic.
 // The thread is never joined and shares ownership of all it touches, so a reader that hangs cannot block its owner.
 class Sampler {
  public:

@@ -1,6 +1,6 @@
 // A stand-in for switch hardware behind libh3ppci's interface, with the traps of the real thing: 32-bit counters of
-// double words, a Start that resets them for everybody, sweeps that take time, a whole-millisecond interval, narrow
-// error counters, a slow temperature sensor, and all ones from a lost chip.
+// double words, a Start that resets them for everybody, sweeps that take processor time, a whole-millisecond interval,
+// narrow error counters, a slow temperature sensor, and all ones from a lost chip.
 
 #include <algorithm>
 #include <cmath>
@@ -20,16 +20,32 @@ using namespace lanescope;
 using namespace lanescope::h3p;
 using simulator::Pulse;
 
-constexpr double kBytesPerPacket = 276;  // 256 of payload, 20 of header and framing
+using simulator::kStations;
 
-struct Counters {
-  uint32_t doubleWords, packets;
-};
+// Headers and double words of each kind of packet, in the order of the bits of a mask.
+using Counters = std::array<uint32_t, 6>;
+
+Counters count(const std::vector<simulator::Flow>& flows, double from, double to) {
+  Counters counters{};
+  for (const simulator::Flow& flow : flows) {
+    const double bytes = flow.amountBetween(from, to);
+    counters[flow.kind * 2] += static_cast<uint32_t>(std::llround(bytes / flow.packetBytes));
+    counters[flow.kind * 2 + 1] += static_cast<uint32_t>(std::llround(bytes / 4));
+  }
+  return counters;
+}
+
+uint64_t sum(const Counters& counters, unsigned mask) {
+  uint64_t total = 0;
+  for (size_t bit = 0; bit < counters.size(); bit++) total += uint64_t{mask >> bit & 1U} * counters[bit];
+  return total;
+}
 
 double seconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / kSecond; }
 
-void spinUntil(int64_t time) {
-  while (now() < time) {
+// As a register read does, it makes no progress while the thread is off its processor.
+void workUntil(int64_t processorTime) {
+  while (threadTime() < processorTime) {
   }
 }
 
@@ -40,7 +56,7 @@ struct Device {
   size_t index;
   std::array<const simulator::Port*, kPortsPerChip> ports{};
   std::array<std::array<Counters, 2>, kPortsPerChip> window{};
-  int64_t startedAt = 0, stoppedAt = 0;
+  std::array<int64_t, kStations> startedAt{}, stoppedAt{};
   bool running = false;
 
   [[nodiscard]] double age() const {
@@ -58,27 +74,29 @@ struct Device {
     return std::ranges::any_of(pulses, [&](const Pulse& pulse) { return pulse.isOn(age()); });
   }
 
-  // Runs `latch(time)` in the middle of a sweep.
+  // Runs `latch(station, time)` for each station in turn, spread over the sweep.
   template <typename Latch>
   void sweep(Latch latch) const {
     while (during(chip.hung)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    const int64_t began = now();
-    spinUntil(began + chip.sweepNs / 2);
-    latch(now());
-    spinUntil(began + chip.sweepNs);
+    const int64_t began = chip.sweepNs > 0 ? threadTime() : 0;
+    for (size_t station = 0; station < kStations; station++) {
+      if (began > 0) workUntil(began + chip.sweepNs * static_cast<int64_t>(station * 2 + 1) / (int64_t{kStations} * 2));
+      latch(station, now());
+    }
+    if (began > 0) workUntil(began + chip.sweepNs);
   }
 
   // A chip counts in hardware, so the model's arithmetic is left to the first Get and stays out of the sweep.
-  int64_t countedFrom = 0;
+  std::array<int64_t, kStations> countedFrom{};
   bool counted = true;
 
   const std::array<Counters, 2>& countersOf(int port) {
     if (!std::exchange(counted, true)) {
       for (const simulator::Port& each : chip.ports) {
         for (size_t direction = 0; direction < 2; direction++) {
-          const double bytes = amountBetween(each.traffic[direction], seconds(countedFrom), seconds(stoppedAt));
-          window[each.id][direction] = {static_cast<uint32_t>(std::llround(bytes / 4)),
-                                        static_cast<uint32_t>(std::llround(bytes / kBytesPerPacket))};
+          const int station = each.id / kPortsPerStation;
+          window[each.id][direction] =
+              count(each.traffic[direction], seconds(countedFrom[station]), seconds(stoppedAt[station]));
         }
       }
     }
@@ -194,7 +212,9 @@ int h3ppciGetPortErrorCounters(int chip, int port, PortErrors* errors) {
 
 int h3ppciPerfStart(int chip) {
   return withChip(chip, [](Device& device) {
-    device.sweep([&](int64_t time) { device.registers->countersResetAt[device.index] = device.startedAt = time; });
+    device.sweep([&](size_t station, int64_t time) {
+      device.registers->countersResetAt[device.index][station] = device.startedAt[station] = time;
+    });
     device.running = true;
     return kSuccess;
   });
@@ -203,12 +223,12 @@ int h3ppciPerfStart(int chip) {
 int h3ppciPerfStop(int chip) {
   return withChip(chip, [](Device& device) {
     if (!std::exchange(device.running, false)) return kNotStarted;
-    device.sweep([&](int64_t time) {
-      device.stoppedAt = time;
-      device.countedFrom = device.registers->countersResetAt[device.index];
+    device.sweep([&](size_t station, int64_t time) {
+      device.stoppedAt[station] = time;
+      device.countedFrom[station] = device.registers->countersResetAt[device.index][station];
     });
     if (device.countedFrom != device.startedAt) device.registers->collisions++;
-    if (device.during(device.chip.lost)) device.countedFrom = 0;  // nonsense, as from all ones less a real snapshot
+    if (device.during(device.chip.lost)) device.countedFrom = {};  // nonsense, as from all ones less a real snapshot
     device.counted = false;
     return kSuccess;
   });
@@ -216,19 +236,16 @@ int h3ppciPerfStop(int chip) {
 
 int h3ppciPerfGet(int chip, int port, Traffic* bytes) {
   return withPort(chip, port, [&](Device& device, const simulator::Port*) {
+    constexpr unsigned kAllWords = kPacketCounters << 1U;
     const auto& [received, transmitted] = device.countersOf(port);
-    *bytes = {received.doubleWords * uint64_t{4}, transmitted.doubleWords * uint64_t{4}};
+    *bytes = {sum(received, kAllWords) * 4, sum(transmitted, kAllWords) * 4};
     return kSuccess;
   });
 }
 
 int h3ppciPerfGetTlpCount(int chip, int port, unsigned counters, Traffic* counts) {
   return withPort(chip, port, [&](Device& device, const simulator::Port*) {
-    // All simulated traffic is posted writes: bit 0 selects their headers and bit 1 their double words.
-    const auto sum = [&](Counters each) {
-      return uint64_t{counters & 1U} * each.packets + uint64_t{counters >> 1U & 1U} * each.doubleWords;
-    };
-    *counts = {sum(device.countersOf(port)[0]), sum(device.countersOf(port)[1])};
+    *counts = {sum(device.countersOf(port)[0], counters), sum(device.countersOf(port)[1], counters)};
     return kSuccess;
   });
 }
@@ -236,7 +253,7 @@ int h3ppciPerfGetTlpCount(int chip, int port, unsigned counters, Traffic* counts
 // Lanescope never calls this: whole milliseconds are why the original plugin's rates are off at short intervals.
 extern "C" __attribute__((visibility("default"))) int h3ppciGetPerfInterval(int chip, uint64_t* milliseconds) {
   return withChip(chip, [&](const Device& device) {
-    *milliseconds = std::max<int64_t>(device.stoppedAt - device.startedAt, 0) / kMillisecond;
+    *milliseconds = std::max<int64_t>(device.stoppedAt.back() - device.startedAt.back(), 0) / kMillisecond;
     return kSuccess;
   });
 }

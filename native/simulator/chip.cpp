@@ -21,6 +21,12 @@ size_t readIndex(std::istream& in, size_t count) {
 
 void parsePortStatement(const std::string& keyword, std::istream& in, Port& port) {
   if (keyword == "traffic") in >> port.traffic[readIndex(in, port.traffic.size())].emplace_back();
+  if (keyword == "packets") {
+    std::vector<Flow>& flows = port.traffic[readIndex(in, port.traffic.size())];
+    if (flows.empty()) return in.setstate(std::ios::failbit);
+    flows.back().kind = readIndex(in, 3);
+    in >> flows.back().packetBytes;
+  }
   if (keyword == "errors") in >> port.errors[readIndex(in, port.errors.size())].emplace_back();
   if (keyword == "link") {
     Retraining& retraining = port.retrainings.emplace_back();
@@ -54,13 +60,15 @@ double Pulse::timeOnUntil(double time) const {
   return periods * (to - from) + std::clamp(time - periods * period, from, to) - from;
 }
 
+double Flow::amountBetween(double from, double to) const {
+  const bool isAlwaysOn = pulse.to - pulse.from == pulse.period;
+  return std::max(rate * (isAlwaysOn ? to - from : pulse.timeOnUntil(to) - pulse.timeOnUntil(from)), 0.0);
+}
+
 double amountBetween(const std::vector<Flow>& flows, double from, double to) {
   double amount = 0;
-  for (const auto& [rate, pulse] : flows) {
-    const bool isAlwaysOn = pulse.to - pulse.from == pulse.period;
-    amount += rate * (isAlwaysOn ? to - from : pulse.timeOnUntil(to) - pulse.timeOnUntil(from));
-  }
-  return std::max(amount, 0.0);
+  for (const Flow& flow : flows) amount += flow.amountBetween(from, to);
+  return amount;
 }
 
 std::vector<Chip> parseScript(const std::string& script) {

@@ -2,11 +2,12 @@
 
 // What a simulated switch does over time. src/sources/h3p/scenarios.ts writes the scripts, one statement a line:
 //
-//   sweep NANOSECONDS                           how long Start and Stop each keep the CPU busy
+//   sweep NANOSECONDS                           the processor time that Start and Stop each take
 //   chip MODEL BUS SERIAL CELSIUS               the statements below are about this chip
 //   lost PULSE | hung PULSE                     it reads as all ones | its calls do not return
 //   port ID GEN WIDTH BUS VENDOR DEVICE         the statements below are about this port; the first is upstream
 //   traffic DIRECTION BYTES_PER_SECOND PULSE    on the monotonic clock, so that a program can act in step with it
+//   packets DIRECTION KIND BYTES                the latest traffic is writes (0), read requests (1) or read data (2)
 //   errors TYPE PER_SECOND PULSE
 //   link GEN WIDTH PULSE
 //
@@ -32,6 +33,10 @@ struct Pulse {
 struct Flow {
   double rate;
   Pulse pulse;
+  size_t kind = 0;
+  double packetBytes = 276;  // 256 of payload, 20 of header and framing
+
+  [[nodiscard]] double amountBetween(double from, double to) const;
 };
 
 // The amount that `flows` carry between two times.

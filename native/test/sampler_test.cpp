@@ -22,6 +22,8 @@ struct ScriptedReader final : Reader {
     frame.set(0, ticks);
     during(ticks++);
   }
+  [[nodiscard]] int64_t blindTime() const override { return blind; }
+  int64_t blind = 0;
   std::function<void(int)> during;
   std::atomic<int> ticks = 0;
 };
@@ -46,6 +48,22 @@ const Test tiles("windows follow each other without a hole, and no tick comes be
   for (size_t i = 1; i < frames.size(); i++) {
     check(frames[i][Frame::kStart] == frames[i - 1][Frame::kEnd] && frames[i][Frame::kSequence] == i);
     check(frames[i][Frame::kEnd] >= began + (i + frames[i][Frame::kMissed]) * kMillisecond);
+  }
+});
+
+// A fixed grid allows no tick before its deadline, so one that comes well before shows that the steps add up.
+const Test wandering("deadlines leave the grid where the reader is blind for a while", [] {
+  for (int attempt = 0;; attempt++) {
+    check(attempt < 30);
+    const auto reader = std::make_shared<ScriptedReader>();
+    reader->blind = kMillisecond / 10;
+    const int64_t began = now();
+    Sampler sampler(reader, kMillisecond, 4096);
+    const Words last = take(sampler, 300).back();
+    const int64_t early = began + static_cast<int64_t>(299 + last[Frame::kMissed]) * kMillisecond -
+                          static_cast<int64_t>(last[Frame::kEnd]);
+    check(early < 30 * kMillisecond);
+    if (early > kMillisecond) return;
   }
 });
 

@@ -8,16 +8,29 @@ import { type Figures, Tally } from './tally.js';
 
 const COSTS = ['reads', 'missedTicks', 'droppedFrames', 'droppedValues'] as const;
 
+/** How a switch was sampled. Times are nanoseconds. */
+export interface Sampling {
+  readonly device: string;
+  readonly title: string;
+  readonly interval: number;
+  /** The latest; undefined in recordings that lack it. */
+  readonly sweep?: number;
+  /** Whether another program may have spoilt its numbers. */
+  readonly hadOtherSamplers: boolean;
+}
+
 /** What a run amounted to. Plain data. */
 export interface Summary extends Record<(typeof COSTS)[number], number> {
   readonly seconds: number;
   readonly subjects: readonly Figures[];
+  readonly switches: readonly Sampling[];
 }
 
 /** Folds a stream of batches into figures. Its memory grows with the number of links, not with time. */
 export class Analysis implements Sink {
   readonly links = new LinkFinder();
   readonly whole = new Tally();
+  readonly switches = new Map<string, Sampling>();
   private first = Infinity;
   private last = -Infinity;
   private readonly costs = new Map<string, { series: Series; total: number }>();
@@ -47,6 +60,7 @@ export class Analysis implements Sink {
       }
       const windows = this.links.read(samples);
       this.whole.addAll(windows, this.from);
+      if (table.chip && windows.columns.length > 0) this.noteSampling(windows);
       return windows;
     });
   }
@@ -63,6 +77,24 @@ export class Analysis implements Sink {
     const { seconds } = this;
     const [reads, missedTicks, droppedFrames, droppedValues] = COSTS.map((name) => this.cost(name));
     const subjects = [...this.links.subjects.values()].map((subject) => this.whole.figuresOf(subject, seconds));
-    return { seconds, subjects, reads, missedTicks, droppedFrames, droppedValues };
+    return {
+      seconds,
+      subjects,
+      switches: [...this.switches.values()],
+      reads,
+      missedTicks,
+      droppedFrames,
+      droppedValues,
+    };
+  }
+
+  private noteSampling({ samples, roles }: LinkWindows): void {
+    const { device, title, interval } = samples.table;
+    const latest = (index: number): number | undefined =>
+      index < 0 ? undefined : samples.value(samples.count - 1, index);
+    const before = this.switches.get(device);
+    const sweep = Number(latest(roles.sweep)) * SECOND || before?.sweep;
+    const hadOtherSamplers = before?.hadOtherSamplers === true || Number(latest(roles.otherSamplers)) > 0;
+    this.switches.set(device, { device, title, interval, sweep, hadOtherSamplers });
   }
 }

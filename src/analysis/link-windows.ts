@@ -1,4 +1,4 @@
-import { MIX_ROLES } from '../model/field.js';
+import { type Field, MIX_ROLES } from '../model/field.js';
 import type { Samples } from '../model/samples.js';
 import type { Direction, Link, Series, Table } from '../model/table.js';
 import { capacityOf } from '../pci/link.js';
@@ -39,13 +39,14 @@ export interface Columns {
 
 interface Layout {
   readonly columns: readonly Columns[];
-  readonly observed: number;
+  /** Where the table has the series that are about all of its links; -1 for what it lacks. */
+  readonly roles: Readonly<Record<'observed' | 'sweep' | 'otherSamplers', number>>;
   readonly errors: readonly { index: number; subject: Subject; last: { total: number } }[];
   readonly modes: readonly { index: number; part: 'speed' | 'width'; mode: Flow['mode'] }[];
 }
 
 /** Samples, with what they say about links. */
-export interface LinkWindows extends Pick<Layout, 'columns' | 'observed'> {
+export interface LinkWindows extends Pick<Layout, 'columns' | 'roles'> {
   readonly samples: Samples;
   /** By window: errors that were new. */
   readonly newErrors: ReadonlyMap<number, readonly (readonly [Subject, number])[]>;
@@ -74,7 +75,7 @@ export class LinkFinder {
 
   /** Call once for each of a stream's samples, in order. */
   read(samples: Samples): LinkWindows {
-    const { columns, observed, errors, modes } = this.layoutOf(samples.table);
+    const { columns, roles, errors, modes } = this.layoutOf(samples.table);
     const { count, start, end, offsets, origins } = samples;
     const width = origins.length;
     const newErrors = new Map<number, [Subject, number][]>();
@@ -102,7 +103,7 @@ export class LinkFinder {
       }
       flow.lastEnd = end[count - 1];
     }
-    return { samples, columns, observed, newErrors, unratedBytes };
+    return { samples, columns, roles, newErrors, unratedBytes };
   }
 
   private layoutOf(table: Table): Layout {
@@ -122,7 +123,7 @@ export class LinkFinder {
           errors.push({ index, subject: this.subjectOf(table, series), last });
         } else if ((role === 'speed' || role === 'width') && link) {
           modes.push({ index, part: role, mode: entryOf(this.modes, keyOf(link), () => ({})) });
-        } else if (role && role !== 'observed' && direction) {
+        } else if (role && direction) {
           const subject = this.subjectOf(table, series);
           const mode = link ? entryOf(this.modes, keyOf(link), () => ({})) : {};
           const flow = (subject.flows[direction] ??= {
@@ -145,8 +146,13 @@ export class LinkFinder {
           else own.mix[MIX_ROLES.findIndex((each) => each === role)] = index;
         }
       });
-      const observed = table.series.findIndex(({ field }) => field.role === 'observed');
-      return { columns: [...columns.values()].filter(({ rate }) => rate >= 0), observed, errors, modes };
+      const indexOf = (role: Field['role']): number => table.series.findIndex(({ field }) => field.role === role);
+      const roles = {
+        observed: indexOf('observed'),
+        sweep: indexOf('sweep'),
+        otherSamplers: indexOf('other-samplers'),
+      };
+      return { columns: [...columns.values()].filter(({ rate }) => rate >= 0), roles, errors, modes };
     });
   }
 

@@ -86,6 +86,7 @@ export class RangeAnalysis implements Sink {
       ranges: ranges.length > 0 ? ranges.sort((a, b) => b.seconds - a.seconds) : [whole],
       hasOverlaps: this.all.reduce((sum, { time }) => sum + time, 0) > this.anyOpen.length * 1.001,
       droppedRanges: this.droppedRanges,
+      hadOtherSamplers: [...this.run.switches.values()].some(({ hadOtherSamplers }) => hadOtherSamplers),
     };
   }
 

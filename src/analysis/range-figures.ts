@@ -60,6 +60,8 @@ export interface RunFigures {
   readonly hasOverlaps: boolean;
   /** Past the limits of capturing, or of the analysis. */
   readonly droppedRanges: number;
+  /** Whether another program may have spoilt the numbers of a switch. */
+  readonly hadOtherSamplers: boolean;
 }
 
 export const hasRanges = ({ ranges }: RunFigures): boolean => ranges[0].name !== WHOLE_RUN;

@@ -8,6 +8,9 @@ export const SATURATION = 0.9;
 /** A window with more than this share was not measured against the right capacity, or its counter moves in steps. */
 const MAX_UTILIZATION = 1.1;
 
+/** With a rate for less than this share of a stretch, its bytes are given as a lower bound. */
+export const MIN_MEASURED = 0.98;
+
 /** One direction of a link over a stretch of time. Rates are bytes per second; moments are on the batches' clock. */
 export interface Traffic {
   readonly bytes: number;
@@ -16,6 +19,8 @@ export interface Traffic {
   /** The share of the whole stretch in which its counters ran. */
   readonly observedRatio: number;
   readonly meanRate?: number;
+  /** In its place, if bytes were counted but no window had a rate: the least that the mean can have been. */
+  readonly minMeanRate?: number;
   /** The highest of any one sampling window, and that window's end. */
   readonly peakRate?: number;
   readonly peakAt?: number;
@@ -63,7 +68,8 @@ export class Tally {
     share: number,
     rateWithin?: (columns: Columns, rate: number) => number,
   ): void {
-    const { samples, columns, observed } = windows;
+    const { samples, columns } = windows;
+    const { observed } = windows.roles;
     const { offsets } = samples;
     const row = window * samples.origins.length;
     const end = samples.end[window];
@@ -136,6 +142,7 @@ export class Tally {
         peakRate: Math.max(cells[PEAK], meanRate),
         peakAt: cells[PEAK_AT] || undefined,
       }),
+      ...(cells[TIME] === 0 && cells[UNRATED] > 0 && { minMeanRate: cells[UNRATED] / seconds }),
       ...(cells[USE_TIME] > 0 && {
         utilization,
         peakUtilization: Math.min(Math.max(cells[PEAK_USE], utilization), 1),

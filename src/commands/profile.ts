@@ -20,6 +20,9 @@ import { nsysFlag, settingFlags } from '../terminal/setting-flags.js';
 import { formatSummary } from '../terminal/summary-text.js';
 import { type NsysOutcome, type NsysRun, runProfile } from '../tools/nsys/profile.js';
 
+const NO_RESULT =
+  'The plugin did not report back, so the timeline may have no counters. See the messages of nsys above. If the profile was over before the plugin had started, make the capture range a second long.';
+
 async function profileLive(
   prepare: () => NsysRun,
   application: string[],
@@ -32,15 +35,14 @@ async function profileLive(
   await checkSources(options);
   const { result, ...outcome } = await runProfile(run, application, { flags, cwd: process.cwd() });
   for (const message of result?.messages ?? []) warn(message);
-  if (!result)
-    warn('The plugin did not report back, so the timeline may have no counters. See the messages of nsys above.');
+  if (!result) warn(NO_RESULT);
   return { ...outcome, status: outcome.status || Number(result?.hasFailed ?? 1), summary: result?.summary };
 }
 
 export default class Profile extends BaseCommand {
   static override summary = 'Run an application under Nsight Systems, with the counters on its timeline';
   static override description =
-    'Checks the flags and devices first, and ends with a summary of each port. Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms.';
+    'Checks the flags and devices first, and ends with a summary of each port. Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
   static override usage = ['profile [FLAGS] [NSYS OPTIONS] -- APP [ARGS...]', 'profile --replay FILE [FLAGS]'];
   static override examples = [
     'lanescope profile -- ./my_app',

@@ -1,6 +1,6 @@
 import { Flags } from '@oclif/core';
 import { resolveOptions } from '../settings/options.js';
-import { parseDuration } from '../settings/values.js';
+import { expandPath, parseDuration } from '../settings/values.js';
 import { UsageError } from '../support/errors.js';
 import { printable, warn } from '../support/text.js';
 import { MILLISECOND, SECOND } from '../support/time.js';
@@ -23,7 +23,7 @@ function parseLength(text: string): number {
 export default class Record extends BaseCommand {
   static override summary = 'Write every sample to a file, to look at later or elsewhere';
   static override description =
-    'Runs until --duration has passed, the application has ended, or Ctrl-C, and ends with a summary of each port. The file is an Arrow IPC stream. The default interval is 10 ms.';
+    'Runs until --duration has passed, the application has ended, or Ctrl-C, and ends with a summary of each port. The file is an Arrow IPC stream. The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
   static override usage = 'record [FLAGS] [-- APP [ARGS...]]';
   static override examples = [
     'lanescope record --simulate --duration 10s -o run.arrows',
@@ -34,7 +34,8 @@ export default class Record extends BaseCommand {
   static override flags = {
     output: Flags.string({
       char: 'o',
-      summary: 'The recording to write. Default: recording1.arrows, and so on',
+      summary:
+        'The recording to write, where %q{VAR}, %h and %p are a variable, the host and the pid. Default: recording1.arrows, and so on',
       helpValue: 'FILE',
     }),
     force: Flags.boolean({ summary: 'Overwrite the file if it exists' }),
@@ -48,15 +49,16 @@ export default class Record extends BaseCommand {
     if (argv.length > 0 || application?.length === 0) throw misplacedApplication('record');
     const options = resolveOptions(flags);
     const duration = flags.duration === undefined ? undefined : parseLength(flags.duration);
-    const path = flags.output ?? unusedName('recording', '.arrows');
+    const path = flags.output === undefined ? unusedName('recording', '.arrows') : expandPath(flags.output);
     if (path === STANDARD_OUTPUT) throw new UsageError('A recording cannot go to standard output. Give -o a path.');
     checkOutput(path, flags.force);
     if (application) checkApplication(application[0]);
 
     const run = { options, path, overwrite: flags.force, duration, application: application ?? [] };
-    const { status, summary, extent, hasLostData } = await record(run);
+    const { status, summary, extent, hasLostData, silence } = await record(run);
     this.log(`\n${formatSummary(summary)}\nRecording: ${printable(path)} (${extent})`);
     if (hasLostData) warn(`${path} lacks some of these samples, because writes to it failed.`);
-    process.exitCode = status || Number(hasLostData);
+    if (silence) warn(silence, 'error');
+    process.exitCode = status || Number(hasLostData || silence !== undefined);
   }
 }

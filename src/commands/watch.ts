@@ -1,9 +1,10 @@
 import { Flags } from '@oclif/core';
 import { chooseSink } from '../session/sinks/registry.js';
 import { sampleInto } from '../session/sinks/sample-into.js';
+import { SilenceCheck } from '../session/sinks/silence-check.js';
 import { resolveOptions } from '../settings/options.js';
 import { parseWholeNumber } from '../settings/values.js';
-import { UsageError } from '../support/errors.js';
+import { Failure, UsageError } from '../support/errors.js';
 import { BaseCommand } from '../terminal/base-command.js';
 import { settingFlags } from '../terminal/setting-flags.js';
 import { stopRequested } from '../terminal/signals.js';
@@ -12,7 +13,7 @@ import { watchSink } from '../terminal/watch/watch-sink.js';
 export default class Watch extends BaseCommand {
   static override summary = 'Show the traffic and new errors of each port and device, live';
   static override description =
-    'On a terminal, a table that q closes. In a pipe, a line per port and device. It reports once a second, with the mean of that second and the peak of any one sampling window. The default interval is 10 ms.';
+    'On a terminal, a table that q closes. In a pipe, a line per port and device. It reports once a second, with the mean of that second and the peak of any one sampling window. The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
   static override usage = 'watch [FLAGS]';
   static override examples = [
     'lanescope watch --simulate',
@@ -33,6 +34,12 @@ export default class Watch extends BaseCommand {
     const options = resolveOptions(flags);
     const choices = await Promise.all(options.sinks.map(chooseSink));
     const counted = new Promise<void>((onDone) => choices.push(watchSink({ json: flags.json, count, onDone })));
-    process.exitCode = await sampleInto(choices, { options, until: () => Promise.race([stopped, counted]) });
+    const silence = new SilenceCheck();
+    process.exitCode = await sampleInto(choices, {
+      options,
+      observers: [silence],
+      until: () => Promise.race([stopped, counted]),
+    });
+    if (silence.cause) throw new Failure(silence.cause);
   }
 }

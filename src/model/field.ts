@@ -22,7 +22,18 @@ export type Unit = keyof typeof UNIT_SYMBOLS;
 /** What a link's traffic is made of: three rates, and the mean size of a packet. */
 export const MIX_ROLES = ['writes', 'read-requests', 'read-data', 'packet-size'] as const;
 
-export const ROLES = ['bytes', 'rate', 'utilization', 'errors', 'observed', 'speed', 'width', ...MIX_ROLES] as const;
+export const ROLES = [
+  'bytes',
+  'rate',
+  'utilization',
+  'errors',
+  'observed',
+  'sweep',
+  'other-samplers',
+  'speed',
+  'width',
+  ...MIX_ROLES,
+] as const;
 
 /** One kind of measurement, declared once. Sinks, the `fields` command and the metric reference derive from it. */
 export interface Field {
@@ -44,6 +55,7 @@ export interface Field {
    * What it says of a link, so that all sources can be analysed alike. Later releases may add roles.
    * A `rate` or `utilization` is a mean over one sampling window, so a lone sample of it says little.
    * `observed` is the share of a window in which its table's traffic was counted.
+   * `sweep` is what reading its counters takes, and `other-samplers` counts programs that may spoil them.
    * `speed` and `width` are those of a PCIe link, and together give its capacity. A width of 0 is a link that is down.
    */
   readonly role?: (typeof ROLES)[number];

@@ -58,12 +58,19 @@ interface Addon extends NvmlAddon {
   readFiles(paths: readonly string[]): Promise<{ bytes: Buffer; sizes: Int32Array }>;
   /** An exclusive flock, held until the descriptor is closed or the process ends. */
   tryLock(descriptor: number): boolean;
+  unlock(descriptor: number): void;
+  /** For each maps file of a process: 1 if it has the vendor's library but not this addon. */
+  h3pUsers(paths: readonly string[]): Promise<Uint8Array>;
+  /** Call as root, so that switch sweeps can have real-time priority after root is dropped. */
+  keepRealtimeLimit(): void;
   /** The script and the state file are used only if the library is the simulator. */
   h3pScan(library: string, script: string, statePath: string): Promise<H3pScan>;
   h3pReader(
     library: Handle<'h3p'>,
     chip: number,
     ports: Int32Array,
+    /** As native/sampler/realtime.h has it. */
+    slotFile: number,
   ): { reader: Handle<'reader'>; select: (parts: number) => void };
 }
 

@@ -1,8 +1,9 @@
+import { detached } from './addon.js';
 import { loadAddon } from './load.js';
 
 /** The interface of native/nvtx/timeline.cpp. Times are monotonic nanoseconds. Outside a profiler it does nothing. */
 export interface Timeline {
-  /** A time by which the profile had begun. nsys drops samples from before its beginning. */
+  /** A time by which the profile had begun. nsys drops samples and marks from before its beginning. */
   readonly recordingSince: number;
   /** "/" in the domain nests rows. Returns the group's number. */
   addGroup(domain: string, name: string, rows: readonly { name: string; unit: string; max?: number }[]): number;
@@ -14,6 +15,17 @@ export interface Timeline {
   mark(time: number, message: string): void;
 }
 
-export function loadTimeline(): Timeline {
-  return loadAddon('timeline.node') as Timeline;
+type TimelineAddon = Omit<Timeline, 'recordingSince'> & { attach(): Promise<number> };
+
+let attached: Promise<Timeline> | undefined;
+
+/** Throws, with the remedy, if the NVTX parts were left out of the build. */
+export function loadTimeline(): TimelineAddon {
+  return loadAddon('timeline.node') as TimelineAddon;
+}
+
+/** In a plugin, it settles once the profile has begun. That takes seconds if the profile is already over. */
+export function attachTimeline(): Promise<Timeline> {
+  const addon = loadTimeline();
+  return (attached ??= detached(addon.attach()).then((recordingSince) => Object.assign(addon, { recordingSince })));
 }

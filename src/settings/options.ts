@@ -10,6 +10,8 @@ type Checked = { readonly [Name in SettingName]: ReturnType<(typeof SETTINGS)[Na
 export interface Options extends Checked {
   /** Unless the user gave the interval, a source whose reads are costly may choose a longer one. */
   readonly isIntervalGiven: boolean;
+  /** For the h3_sw_counters plugin, whose utilization follows the vendor's formula. */
+  readonly usesVendorCapacity?: boolean;
 }
 
 type Environment = Readonly<Partial<Record<string, string>>>;

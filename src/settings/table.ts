@@ -16,7 +16,7 @@ export const SOURCE_NAMES = ['h3p', 'net', 'infiniband', 'block', 'nvidia', 'amd
 export type SourceName = (typeof SOURCE_NAMES)[number];
 
 // prettier-ignore
-export const SCENARIO_NAMES = ['training', 'steady', 'bursts', 'errors', 'lost', 'hung', 'flaky', 'dense'] as const;
+export const SCENARIO_NAMES = ['training', 'steady', 'bursts', 'errors', 'lost', 'hung', 'flaky', 'dense', 'redirected', 'noisy'] as const;
 export type ScenarioName = (typeof SCENARIO_NAMES)[number];
 
 interface About {
@@ -96,6 +96,7 @@ export const SETTINGS = {
   runDir: text('run-dir', 'PATH', 'Where the locks and sockets of switches are. Default: /run/lanescope', asTyped, PATH),
   groupId: text('group', 'NAME', 'The group that may share the switches we sample. Default: our own',
     (name) => (name === undefined ? undefined : groupIdOf(name.trim()))),
+  noRealtime: toggle('no-realtime', "Never give a switch's register sweeps real-time priority"),
   minInterval: text('min-interval', 'TIME', 'The shortest interval that others who share our switches can get. Default: 1ms',
     (time = '1') => parseInterval('min-interval', time)),
 

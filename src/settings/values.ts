@@ -1,5 +1,6 @@
 // Readers for values as people type them. Each throws a UsageError that names the flag.
 
+import { hostname } from 'node:os';
 import { UsageError } from '../support/errors.js';
 import { type Module, MODULES, OPT_IN_MODULES } from '../support/modules.js';
 import { listed } from '../support/text.js';
@@ -112,4 +113,19 @@ export function splitList(flag: string, texts: readonly string[], separators = /
   const items = texts.flatMap((text) => text.split(separators)).map((item) => item.trim());
   if (!items.some(Boolean)) throw new UsageError(`--${flag} is empty. Give it a value, or leave it out.`);
   return [...new Set(items.filter(Boolean))];
+}
+
+/** A path with the patterns of nsys filled in: %q{VARIABLE}, %h for the host, %p for our pid, and %% for a percent sign. */
+export function expandPath(path: string): string {
+  return path.replace(/%(?:q\{([^}]*)\}|([hp%]))/g, (_, variable: string | undefined, letter: 'h' | 'p' | '%') => {
+    const value =
+      variable === undefined
+        ? { h: hostname(), p: String(process.pid), '%': '%' }[letter]
+        : process.env[variable.trim()];
+    if (!value)
+      throw new UsageError(
+        `${path} needs the variable ${String(variable)}, which is not set. Set it, or leave it out.`,
+      );
+    return value;
+  });
 }

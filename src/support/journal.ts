@@ -11,3 +11,8 @@ export function priorityPrefix(severity: Severity): string {
   const { dev, ino } = fstatSync(2, { bigint: true });
   return process.env.JOURNAL_STREAM === `${dev}:${ino}` ? PRIORITIES[severity] : '';
 }
+
+/** From this call on, a standard error that is closed or full costs only the messages. */
+export function outliveStandardError(): void {
+  process.stderr.on('error', () => undefined);
+}

@@ -10,9 +10,10 @@ export const MODULES = [
   'clock',
   'process',
   'pcie-estimate',
+  'tlp',
 ] as const;
 
 export type Module = (typeof MODULES)[number];
 
 /** Modules that cost enough for `all` to leave them out. */
-export const OPT_IN_MODULES: readonly Module[] = ['pcie-estimate'];
+export const OPT_IN_MODULES: readonly Module[] = ['pcie-estimate', 'tlp'];

@@ -3,8 +3,10 @@ import { once } from 'node:events';
 import { accessSync, constants, statSync } from 'node:fs';
 import { constants as osConstants } from 'node:os';
 import { isatty } from 'node:tty';
+import { builtPath } from '../native/load.js';
 import { onPath } from '../nsys/locations.js';
 import { Failure, UsageError } from '../support/errors.js';
+import { ignoredSignals } from './signals.js';
 
 function isProgram(path: string): boolean {
   try {
@@ -22,18 +24,22 @@ export function checkApplication(program: string): void {
 }
 
 /** Runs a program on our terminal, and gives its exit status as a shell would. We outlive it, to finish our part. */
-export async function runApplication([program, ...args]: readonly string[], env = process.env): Promise<number> {
-  const child = spawn(program, args, { env, stdio: 'inherit' });
+export async function runApplication(command: readonly string[], env = process.env): Promise<number> {
+  const ignored = ignoredSignals();
+  const [program, ...args] = ignored ? [builtPath('lanescope-exec'), ignored.toString(16), ...command] : command;
+  const child = spawn(program, args, { env: { ...env, LANESCOPE_IGNORED_SIGNALS: undefined }, stdio: 'inherit' });
   // A terminal sends Ctrl-C to the child by itself, and a second SIGINT would make some programs give up their output.
   const pass = (signal: NodeJS.Signals): void => {
     if (signal !== 'SIGINT' || ![0, 1, 2].some(isatty)) child.kill(signal);
   };
-  process.on('SIGINT', pass).on('SIGTERM', pass);
+  // A hang-up reaches the child by itself too.
+  const outlive = (): void => undefined;
+  process.on('SIGINT', pass).on('SIGTERM', pass).on('SIGHUP', outlive);
   try {
     const [status, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
     return status ?? 128 + osConstants.signals[signal];
   } finally {
-    process.off('SIGINT', pass).off('SIGTERM', pass);
+    process.off('SIGINT', pass).off('SIGTERM', pass).off('SIGHUP', outlive);
   }
 }
 

@@ -1,7 +1,9 @@
 import { Command } from '@oclif/core';
 import { unknownVariables } from '../settings/unknown-variables.js';
 import { codeOf, Failure, messageOf } from '../support/errors.js';
+import { outliveStandardError } from '../support/journal.js';
 import { warn } from '../support/text.js';
+import { keepIgnoringSignals } from './signals.js';
 
 /** oclif's complaint about the command line, without the advice that it appends. */
 function causeOf({ message }: Error): string {
@@ -13,7 +15,9 @@ function causeOf({ message }: Error): string {
 /** Ends every failure with one line and the documented exit status. */
 export abstract class BaseCommand extends Command {
   protected override init(): Promise<unknown> {
-    process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
+    process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1));
+    outliveStandardError();
+    keepIgnoringSignals();
     for (const line of unknownVariables()) warn(line);
     return super.init();
   }

@@ -9,12 +9,12 @@ import {
   type RunFigures,
 } from '../analysis/range-figures.js';
 import type { SwitchFigures } from '../analysis/routes.js';
+import { MIN_MEASURED } from '../analysis/tally.js';
 import { counted, listed, percent, printable, withPrefix } from '../support/text.js';
 import { formatDuration, MICROSECOND, SECOND } from '../support/time.js';
 import { alignColumns, shorten } from './columns.js';
+import { OTHER_SAMPLERS } from './summary-text.js';
 
-/** Below this share of a range's time with a rate, its bytes are a lower bound. */
-const MIN_MEASURED = 0.98;
 const MAX_NAME_WIDTH = 60;
 const MAX_ROUTES = 4;
 
@@ -101,6 +101,7 @@ export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
   );
   const unclosed = shown.filter((range) => range.unclosed > 0);
   return [
+    run.hadOtherSamplers && OTHER_SAMPLERS,
     short.length > 0 &&
       `~ marks estimates, for ranges shorter than ${MIN_WINDOWS} sampling windows: ${listed(short.map(rangeTitle), 5)}; ${remedy}.`,
     isPartial && '> means at least: part of the time was not measured.',
@@ -163,7 +164,7 @@ export function formatTopRanges(run: RunFigures, maxRanges = 6): string {
     rows.length > 0
       ? [
           ...alignColumns([['range', 'busiest link', 'count', 'time', 'bytes', 'use', 'saturated'], ...rows], 2),
-          ...caveatsOf({ ...run, simulated: false }, shown),
+          ...caveatsOf({ ...run, simulated: false, hadOtherSamplers: false }, shown),
           '',
         ]
       : [];

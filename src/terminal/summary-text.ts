@@ -1,6 +1,7 @@
 import { type Summary } from '../analysis/analysis.js';
-import { bytesOf, type Figures } from '../analysis/tally.js';
-import { counted, percent, withPrefix } from '../support/text.js';
+import { bytesOf, type Figures, MIN_MEASURED, type Traffic } from '../analysis/tally.js';
+import { counted, percent, printable, withPrefix } from '../support/text.js';
+import { formatDuration } from '../support/time.js';
 import { alignColumns } from './columns.js';
 
 /** With more subjects than this, the quietest are left out. */
@@ -11,7 +12,9 @@ const rateCell = (rate: number | undefined): string => (rate === undefined ? '-'
 
 /** A subject's row: its name, each direction's mean and peak, its peak use and its new errors. */
 export function cellsOf({ subject, receive, transmit, newErrors }: Figures): string[] {
-  const rates = [receive, transmit].flatMap((traffic) => [rateCell(traffic?.meanRate), rateCell(traffic?.peakRate)]);
+  const meanCell = ({ meanRate, minMeanRate }: Partial<Traffic> = {}): string =>
+    meanRate === undefined && minMeanRate ? `>${rateCell(minMeanRate)}` : rateCell(meanRate);
+  const rates = [receive, transmit].flatMap((traffic) => [meanCell(traffic), rateCell(traffic?.peakRate)]);
   const use = Math.max(receive?.peakUtilization ?? -1, transmit?.peakUtilization ?? -1);
   return [`  ${subject}`, ...rates, use < 0 ? '-' : percent(use), String(newErrors ?? '-')];
 }
@@ -25,6 +28,33 @@ export function headingOf(first: Figures): string {
   const observed = observedOf(first);
   return observed === undefined ? first.title : `${first.title}, observed ${percent(observed)} of the time`;
 }
+
+export const OTHER_SAMPLERS =
+  "Another program had the vendor's switch library loaded, so the figures of switches may be wrong.";
+
+/** How the switches were sampled, and what that missed. */
+export function samplingNotes({ switches, subjects, seconds }: Summary): string[] {
+  const distinct = (times: number[]): string =>
+    [...new Set([Math.min(...times), Math.max(...times)].map(roundDuration))].join(' to ');
+  const sweeps = switches.flatMap(({ sweep }) => sweep ?? []);
+  const sweep = sweeps.length > 0 ? `; a register sweep took ${distinct(sweeps)}` : '';
+  const gaps = switches.flatMap(({ device, title }) => {
+    const share =
+      Number(subjects.find((each) => each.device === device && each.receive)?.receive?.measuredSeconds) / seconds;
+    return share < MIN_MEASURED
+      ? `${title} has no rate for ${percent(1 - share)} of the run: means and peaks are of the rest, and totals and figures with > are "at least".`
+      : [];
+  });
+  return [
+    ...(switches.length > 0
+      ? [`Switches were sampled every ${distinct(switches.map(({ interval }) => interval))}${sweep}.`]
+      : []),
+    ...gaps.map(printable),
+    ...(switches.some(({ hadOtherSamplers }) => hadOtherSamplers) ? [OTHER_SAMPLERS] : []),
+  ];
+}
+
+const roundDuration = (time: number): string => formatDuration(Number(time.toPrecision(2)));
 
 function losses({ reads, missedTicks, droppedFrames, droppedValues }: Summary): string {
   return `${reads} reads; ${counted(missedTicks, 'tick')} missed, ${droppedFrames} frames and ${droppedValues} values dropped.`;
@@ -47,6 +77,7 @@ export function formatSummary(summary: Summary): string {
   return [
     ...(rows.length > 0 ? alignColumns([HEADER, ...rows]) : []),
     ...(leftOut > 0 ? [`${leftOut} quieter ports and devices are not shown.`] : []),
+    ...samplingNotes(summary),
     losses(summary),
   ].join('\n');
 }

@@ -1,5 +1,6 @@
 import type { BuiltInContext } from '../../../exporters/common/context.js';
 import type { Sink } from '../../model/sink.js';
+import { expandPath } from '../../settings/values.js';
 import { UsageError } from '../../support/errors.js';
 import { listed } from '../../support/text.js';
 
@@ -21,7 +22,13 @@ export interface SinkChoice {
 export async function chooseSink(text: string): Promise<SinkChoice> {
   const [name, target] = text.split(/=(.*)/s).map((part) => part.trim()) as [string, string?];
   const load = BUILT_IN_SINKS.get(name.toLowerCase());
-  if (load) return { name: name.toLowerCase(), target, create: (await load()).default };
+  const isPath = name.toLowerCase() === 'file';
+  if (load)
+    return {
+      name: name.toLowerCase(),
+      target: isPath && target ? expandPath(target) : target,
+      create: (await load()).default,
+    };
 
   const location = (await import('./module/locate.js')).locateModule(name);
   if (!location) {

@@ -8,6 +8,7 @@ interface Sampling {
   readonly options: Options;
   /** Called once the sources and sinks are open. Sampling stops when it settles, with an exit status or without. */
   readonly until: (session: LiveSession) => Promise<number> | Promise<void>;
+  readonly observers?: Parameters<SinkSet['consume']>[1];
   readonly log?: (message: string) => void;
   /** What the sinks get, if not the session itself. */
   readonly batchesOf?: (session: LiveSession) => AsyncIterable<Batch>;
@@ -16,13 +17,13 @@ interface Sampling {
 /** Opens the sources, then the sinks, and feeds them. Both are closed before it settles, with the exit status. */
 export async function sampleInto(
   choices: readonly SinkChoice[],
-  { options, until, log, batchesOf }: Sampling,
+  { options, until, observers, log, batchesOf }: Sampling,
 ): Promise<number> {
   const session = await LiveSession.open(options);
   try {
     const sinks = await SinkSet.open(choices, log, liveOrigin(options, log));
     const ended = until(session).finally(() => session.close());
-    const consumed = sinks.consume(batchesOf?.(session) ?? session);
+    const consumed = sinks.consume(batchesOf?.(session) ?? session, observers);
     const [result] = await Promise.all([ended.finally(() => consumed), consumed]);
     return Number(result ?? 0) || Number(sinks.failedToClose);
   } finally {

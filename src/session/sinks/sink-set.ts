@@ -69,10 +69,13 @@ export class SinkSet {
     await Promise.all(this.members.map(({ sink }) => sink.close()));
   }
 
-  /** Writes every batch, then closes the sinks. */
-  async consume(batches: AsyncIterable<Batch>): Promise<void> {
+  /** Writes every batch, then closes the sinks. `observers` are quick and cannot fail, so they need no isolation. */
+  async consume(
+    batches: AsyncIterable<Batch>,
+    observers: readonly { write(batch: Batch): void }[] = [],
+  ): Promise<void> {
     try {
-      for await (const batch of batches) this.write(batch);
+      for await (const batch of batches) for (const sink of [this, ...observers]) sink.write(batch);
     } finally {
       await this.close();
     }

@@ -1,3 +1,4 @@
+import type { Field } from '../../model/field.js';
 import { defineSeries, type Link, type Series } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
@@ -12,24 +13,28 @@ import { MILLISECOND, SECOND } from '../../support/time.js';
 import { type Chip, tableOf } from './chip.js';
 import { FIELDS } from './fields.js';
 import { CHIP_SLOT, firstSlotOf } from './layout.js';
+import { OpenWindow } from './open-window.js';
 import { PortDecoder } from './port-decoder.js';
 import type { PortDirection } from './port-direction.js';
 import { TemperatureDecoder } from './temperature-decoder.js';
 
 /** The chip counts double words in 32 bits. */
 const WRAP_BYTES = 2 ** 34;
-/** A tick whose observed time is less certain than this share of it counts as blind time. */
-const TIMING_TOLERANCE = 0.05;
 const LINK_TOLERANCE = 1.1;
-/** Blind time is covered by estimate up to this much beyond the interval. More is a gap. */
+/** A tick's blind time is covered by estimate up to this much. More is a gap. */
 const MAX_BLIND_TIME = 100 * MILLISECOND;
+
+/** A window of unsure length takes in later ticks, if this much more observed time would make it sure. */
+const MAX_JOINED_TIME = 60 * MILLISECOND;
 
 const DOUBTS = {
   overrun: 'a read came so late that its counters may have wrapped',
   stalled: 'a read was held up while the counters were stopped',
-  impossible: 'a port counted more than its link can carry; is another program sampling this switch?',
+  unsure: 'a register sweep was held up, so the length of its window is unsure. What was counted is in the totals',
+  impossible: 'a port counted more than its link can carry',
 };
-type Verdict = 'counted' | 'blind' | 'unmeasured' | keyof typeof DOUBTS;
+
+type Verdict = 'counted' | 'unmeasured' | keyof typeof DOUBTS;
 
 function linkOf({ address: device }: Chip, { id, upstream, attached }: ScannedPort, names: PciNames): Link {
   const link = { kind: 'switch-port', device, port: String(id), role: upstream ? 'upstream' : 'downstream' } as const;
@@ -40,19 +45,24 @@ function linkOf({ address: device }: Chip, { id, upstream, attached }: ScannedPo
 
 /** Turns one chip's frames into windows of the wanted length, for the wanted ports and fields. */
 export class ChipDecoder {
-  readonly writer: TableWriter;
+  writer: TableWriter;
+  /** How many other programs may be sampling the chip. */
+  otherSamplers = 0;
   upstream: PortDecoder | undefined;
   private readonly temperature: TemperatureDecoder | undefined;
   private readonly ports: PortDecoder[] = [];
   private readonly directions: readonly PortDirection[];
-  private readonly grid: WindowGrid;
-  private readonly observedIndex: number;
+  private grid: WindowGrid;
+  private readonly hasTraffic: boolean;
+  private readonly indexes: Record<
+    'observedRatio' | 'observedTime' | 'uncoveredTime' | 'sweepTime' | 'otherSamplers',
+    number
+  >;
   private readonly observedTime = new Total();
+  private readonly uncoveredTime = new Total();
   private readonly reportedDoubts = new Set<string>();
-  /** The open window runs from `windowStart` to `lastEnd`, and the counters ran for `observed` of that. */
-  private windowStart = NaN;
-  private lastEnd = NaN;
-  private observed = 0;
+  private window = new OpenWindow(NaN);
+  private sweep = NaN;
 
   constructor(
     chip: Chip,
@@ -81,12 +91,29 @@ export class ChipDecoder {
       const subject = `Port ${port.id}${peer ? ` ${peer.name} (${peer.address})` : port.upstream ? ' upstream' : ''}`;
       const about = { ...portLabels, role, ...(peer && { device: peer.address, device_name: peer.name }) };
       info.push({ ...defineSeries(FIELDS.portInfo, about, subject), link });
-      this.ports.push(new PortDecoder(port, firstSlotOf(index), portLabels, subject, (each) => add({ ...each, link })));
+      this.ports.push(
+        new PortDecoder(
+          port,
+          firstSlotOf(index),
+          portLabels,
+          subject,
+          (each) => add({ ...each, link }),
+          options.usesVendorCapacity,
+        ),
+      );
       if (port.upstream) this.upstream = this.ports.at(-1);
     });
     this.directions = this.ports.flatMap((port) => port.directions);
-    this.observedIndex = add(defineSeries(FIELDS.observedRatio, labels, 'Chip', 'Observed'));
-    add(defineSeries(FIELDS.observedTime, labels, 'Chip', 'Observed time'));
+    this.hasTraffic = wants(options, FIELDS.utilization) || wants(options, FIELDS.packetSize);
+    const addOwn = (field: Field, title: string): number =>
+      this.hasTraffic ? add(defineSeries(field, labels, 'Chip', title)) : -1;
+    this.indexes = {
+      observedRatio: addOwn(FIELDS.observedRatio, 'Observed'),
+      observedTime: addOwn(FIELDS.observedTime, 'Observed time'),
+      uncoveredTime: addOwn(FIELDS.uncoveredTime, 'Uncovered time'),
+      sweepTime: addOwn(FIELDS.sweepTime, 'Sweep time'),
+      otherSamplers: addOwn(FIELDS.otherSamplers, 'Other samplers'),
+    };
 
     const table = tableOf(chip);
     this.writer = output.addTable({ ...table, interval: options.interval, series, info });
@@ -97,9 +124,10 @@ export class ChipDecoder {
   /** `tick` is the time that the sampler aimed for between these frames. */
   decode(frames: Frames, tick: number): void {
     while (frames.next()) {
-      if (frames.start !== this.lastEnd) {
+      if (frames.start !== this.window.end) {
         this.flush();
-        this.windowStart = this.lastEnd = frames.start;
+        if (frames.start > this.window.end) this.uncoveredTime.add((frames.start - this.window.end) / SECOND);
+        this.window = new OpenWindow(frames.start);
       }
       if (frames.has(CHIP_SLOT.alive)) this.decodeFrame(frames, tick);
       else this.fail(frames.end, 'its registers read as all ones');
@@ -108,19 +136,22 @@ export class ChipDecoder {
 
   /** Ends the open window early, if it holds anything. */
   flush(): void {
-    if (this.lastEnd > this.windowStart) this.closeWindow();
+    if (this.window.span > 0) this.closeWindow(true);
   }
 
-  private fail(time: number, reason: string): void {
+  /** From now on its windows last this long, in a table that replaces the present one. */
+  changeInterval(interval: number): void {
+    this.flush();
+    this.writer.ended = true;
+    this.writer = this.output.addTable({ ...this.writer.table, interval });
+    this.grid = new WindowGrid(interval);
+  }
+
+  fail(time: number, reason: string): void {
     this.flush();
     for (const port of this.ports) port.mayHaveBeenReset = true;
     this.writer.fail(time, reason);
     this.temperature?.writer.fail(time, reason);
-  }
-
-  checkStall(time: number, tick: number, reason: string): void {
-    const silentSince = this.writer.silentSince(time, tick);
-    if (silentSince !== undefined) this.fail(silentSince, reason);
   }
 
   /** Its tables leave the session. */
@@ -132,60 +163,71 @@ export class ChipDecoder {
 
   private decodeFrame(frames: Frames, tick: number): void {
     const { end } = frames;
-    const observed = frames.integer(CHIP_SLOT.observed);
-    const hasTraffic = this.observedIndex >= 0;
-    const verdict = hasTraffic ? this.judge(frames, observed) : 'blind';
-    const isGap = verdict !== 'counted' && verdict !== 'blind';
-    if (isGap) this.flush();
-    if (isGap && verdict !== 'unmeasured') this.reportDoubt(DOUBTS[verdict], end);
-
-    for (const port of this.ports) {
-      if (verdict === 'counted') port.addTraffic(frames, observed);
-      port.advance(frames, this.writer);
-    }
-    if (verdict === 'counted') this.observed += observed;
-    this.lastEnd = end;
+    const verdict = this.hasTraffic ? this.judge(frames) : undefined;
+    const isAlone = verdict !== undefined && verdict !== 'counted';
+    if (isAlone) this.flush();
+    if (verdict !== undefined && verdict !== 'unmeasured' && verdict !== 'impossible') this.count(frames, verdict);
+    if (isAlone && verdict !== 'unmeasured' && verdict !== 'unsure') this.reportDoubt(DOUBTS[verdict], end);
+    for (const port of this.ports) port.advance(frames, this.writer);
+    this.window.end = end;
     this.writer.succeed(end);
     this.temperature?.decode(frames);
+    const isDue = this.grid.closes(end, tick) || this.window.span > this.writer.table.interval + tick;
 
-    const waitsForTraffic =
-      hasTraffic && this.observed === 0 && end - this.windowStart < this.writer.table.interval + MAX_BLIND_TIME;
-    if ((this.grid.closes(end, tick) && !waitsForTraffic) || isGap) this.closeWindow();
+    if (isAlone || (isDue && (!this.hasTraffic || this.window.isSure))) this.closeWindow();
   }
 
-  private judge(frames: Frames, observed: number): Verdict {
+  /** What the chip counted reaches the totals, however little is known of its time. */
+  private count(frames: Frames, verdict: Verdict): void {
+    // Counters that may have wrapped vouch for no time at all.
+    const observed = verdict === 'overrun' ? 0 : frames.integer(CHIP_SLOT.observed);
+    for (const port of this.ports) port.addTraffic(frames, observed);
+    this.window.add(observed, frames.integer(CHIP_SLOT.heldUp), frames.integer(CHIP_SLOT.jitter));
+    this.window.isPartial = verdict === 'overrun' || verdict === 'stalled';
+    this.sweep = frames.integer(CHIP_SLOT.sweep);
+  }
+
+  private judge(frames: Frames): Verdict {
+    const observed = frames.integer(CHIP_SLOT.observed);
     if (!(observed > 0)) return 'unmeasured';
-    let isImpossible = false;
+    const [heldUp, jitter] = [frames.integer(CHIP_SLOT.heldUp), frames.integer(CHIP_SLOT.jitter)];
+    const mostSeconds = (observed + heldUp + jitter) / SECOND;
+    let verdict: Verdict | undefined;
     for (const port of this.ports) {
       port.inspect(frames);
-      const most = (port.ceiling * observed) / SECOND;
-      const bytes = port.busiest;
-      if (Number.isNaN(bytes)) return 'unmeasured';
-      if (most >= WRAP_BYTES) return 'overrun';
-      isImpossible ||= bytes > most * LINK_TOLERANCE;
+      const most = port.ceiling * mostSeconds;
+      if (Number.isNaN(port.busiest)) return 'unmeasured';
+      if (port.busiest > most * LINK_TOLERANCE) return 'impossible';
+      if (most >= WRAP_BYTES) verdict = 'overrun';
     }
-    // The thread was held up inside one sweep, so when the counters were read is not known well enough.
-    const isUncertain = frames.integer(CHIP_SLOT.timingError) > observed * TIMING_TOLERANCE;
-    const span = frames.end - frames.start;
-    if (span - observed > MAX_BLIND_TIME || (isUncertain && span > 2 * MAX_BLIND_TIME)) return 'stalled';
-    if (isUncertain) return 'blind';
-    return isImpossible ? 'impossible' : 'counted';
+    if (verdict) return verdict;
+    if (frames.end - frames.start - observed > MAX_BLIND_TIME) return 'stalled';
+    const isInReach =
+      this.window.observedNeeded(heldUp, jitter) <= Math.max(this.writer.table.interval, observed) + MAX_JOINED_TIME;
+    return isInReach ? 'counted' : 'unsure';
   }
 
-  private closeWindow(): void {
-    const { writer, observed } = this;
-    const span = this.lastEnd - this.windowStart;
-    writer.openWindow(this.windowStart, this.lastEnd);
+  private closeWindow(isEarly = false): void {
+    const { writer, window, indexes } = this;
+    writer.openWindow(window.start, window.end);
     for (const port of this.ports) port.write(writer);
-    if (this.observedIndex >= 0) {
-      const window = { span, observed };
-      for (const side of this.directions) side.write(writer, window);
-      this.observedTime.add(observed / SECOND);
-      writer.set(this.observedIndex, observed / span);
-      writer.setTotal(this.observedIndex + 1, this.observedTime);
+    if (this.hasTraffic) {
+      const { span, observed, scale, isSure } = window;
+      const timing = { span, observed, scale, isSure };
+      for (const side of this.directions) side.write(writer, timing);
+      if (window.observed > 0 && !window.isSure && !window.isPartial && !isEarly)
+        this.reportDoubt(DOUBTS.unsure, window.end);
+      this.observedTime.add(window.observed / SECOND);
+      this.uncoveredTime.add(window.uncovered / SECOND);
+      writer.set(indexes.sweepTime, this.sweep / SECOND);
+      writer.set(indexes.otherSamplers, this.otherSamplers);
     }
-    this.windowStart = this.lastEnd;
-    this.observed = 0;
+    if (indexes.observedRatio >= 0) {
+      writer.set(indexes.observedRatio, window.observed / window.span);
+      writer.setTotal(indexes.observedTime, this.observedTime);
+      writer.setTotal(indexes.uncoveredTime, this.uncoveredTime);
+    }
+    this.window = new OpenWindow(window.end);
   }
 
   private reportDoubt(doubt: string, time: number): void {

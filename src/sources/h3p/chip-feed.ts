@@ -1,3 +1,4 @@
+import type { Labels } from '../../model/table.js';
 import type { Frames } from '../../native/frames.js';
 import { PciNames } from '../../pci/pci-names.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
@@ -5,24 +6,41 @@ import { TickCounter } from '../../sampling/source-output.js';
 import type { Feed } from '../../sampling/source.js';
 import { tickFor } from '../../sampling/window-grid.js';
 import { type Options, wants } from '../../settings/options.js';
+import { Failure } from '../../support/errors.js';
+import { percent } from '../../support/text.js';
 import { formatDuration, MILLISECOND, now } from '../../support/time.js';
 import { ChipDecoder } from './chip-decoder.js';
 import { ChipOwnership, type OwnershipListener } from './chip-ownership.js';
 import { type Chip, chipTitle } from './chip.js';
 import { FIELDS } from './fields.js';
-import { PART } from './layout.js';
+import { CHIP_SLOT, PART } from './layout.js';
+import { explainHolder, lockHolder } from './lock.js';
+import { OtherSamplers } from './other-samplers.js';
+import { affordableTick, MAX_TICK } from './owned-chip.js';
 import type { Demand, Hello } from './share/protocol.js';
 import { SharingHealth } from './sharing-health.js';
 import { UpstreamLink } from './upstream-link.js';
 
-/** A Gen6 x16 link wraps the chip's counters in 136 ms. */
-const MAX_TICK = 100 * MILLISECOND;
+/** A tick's two sweeps are worth a word when they take more than this share of a core. */
+const MAX_QUIET_COST = 0.5;
+
+const REFUSED =
+  'Real-time priority for register sweeps was refused, so on a busy machine some switch windows will be joined or have no rate. Run as root, with CAP_SYS_NICE or after "ulimit -r 1"; --no-realtime ends this notice.';
+
+/** What the chips of a session share. */
+interface Shared {
+  readonly others: OtherSamplers;
+  /** The topics that the user has been told of, which are the same for every chip. */
+  readonly told: Set<string>;
+}
 
 function demandOf(options: Options): Demand {
   return {
     tick: tickFor(options.interval, MAX_TICK),
+    isFlexible: !options.isIntervalGiven,
     parts:
       (wants(options, FIELDS.utilization) ? PART.bytes : 0) |
+      (wants(options, FIELDS.packetSize) ? PART.bytes | PART.mix : 0) |
       (wants(options, FIELDS.packets) ? PART.packets : 0) |
       (wants(options, FIELDS.errors) ? PART.errors : 0) |
       (wants(options, FIELDS.temperature) ? PART.temperature : 0),
@@ -41,11 +59,13 @@ export class ChipFeed implements Feed, OwnershipListener {
   /** As the current sampler describes it, which decides the layout of frames. */
   private sampled: Chip;
   private wasHeldBack = false;
+  private hasFrames = false;
 
   constructor(
     private readonly chip: Chip,
     private readonly options: Options,
     private readonly output: SourceOutput,
+    private readonly shared: Shared,
     names: PciNames,
   ) {
     this.decoder = new ChipDecoder(chip, names, options, output);
@@ -58,19 +78,26 @@ export class ChipFeed implements Feed, OwnershipListener {
 
   collect(): void {
     const { ownership, decoder } = this;
+    this.noteOtherSamplers();
     ownership.collect();
     if (decoder.upstream?.isLinkUnreadable) this.upstreamLink.lendTo(decoder.upstream);
-    if (ownership.isOwner && ownership.server)
+    if (ownership.isOwner && ownership.server) {
       (this.sharing ??= new SharingHealth(this.chip, ownership.server, this.output)).update();
+    } else {
+      this.sharing?.retire();
+      this.sharing = undefined;
+    }
   }
 
   checkStall(time: number): void {
-    this.decoder.checkStall(time, MAX_TICK, this.ownership.silence);
+    const since = this.decoder.writer.up === false ? undefined : this.decoder.writer.silentSince(time, MAX_TICK);
+    if (since !== undefined) this.decoder.fail(since, this.ownership.silence);
   }
 
   async stop(): Promise<void> {
     await this.ownership.stop();
     this.decoder.flush();
+    if (this.decoder.writer.up === undefined && !this.hasFrames) this.decoder.fail(now(), this.ownership.silence);
   }
 
   begin(hello: Hello | undefined): void {
@@ -92,6 +119,7 @@ export class ChipFeed implements Feed, OwnershipListener {
   frames(frames: Frames, tick: number): void {
     this.ticks.record(frames);
     try {
+      if (frames.count > 0) this.noteTiming(frames, tick);
       this.decoder.decode(frames, tick);
     } catch (error) {
       // Frames also come from a timer or a socket, where nobody would catch it.
@@ -104,8 +132,60 @@ export class ChipFeed implements Feed, OwnershipListener {
     this.report('handover', `process ${pid} stopped sampling it, which leaves a gap until another takes over`);
   }
 
+  notice(message: string): void {
+    this.report('notice', message);
+  }
+
+  private noteTiming(frames: Frames, tick: number): void {
+    const { decoder, options } = this;
+    const { interval } = decoder.writer.table;
+    this.hasFrames = true;
+    const wanted = options.isIntervalGiven ? interval : Math.max(tick, options.interval);
+    if (wanted !== interval) decoder.changeInterval(wanted);
+    let sweep = NaN;
+    while (frames.next()) {
+      if (frames.has(CHIP_SLOT.refused)) this.tellOnce('refused', REFUSED);
+      if (frames.sequence >= 3) sweep = frames.integer(CHIP_SLOT.sweep);
+    }
+    const cost = (2 * sweep) / tickFor(interval, MAX_TICK);
+    if (!options.isIntervalGiven || !(cost > MAX_QUIET_COST)) return;
+    const why = `as a register sweep takes ${formatDuration(sweep)}. The default, here ${formatDuration(Math.max(affordableTick(sweep), 10 * MILLISECOND))}, takes less`;
+    this.tellOnce(
+      'cost',
+      `An interval of ${formatDuration(interval)} keeps ${percent(Math.min(cost, 1))} of a core busy for each switch, ${why}.`,
+    );
+  }
+
+  private noteOtherSamplers(): void {
+    const { others } = this.shared;
+    others.update();
+    if (this.ownership.isOwner) this.ownership.server?.tellOfOthers(others.pids);
+    const pids = new Set([...others.pids, ...this.ownership.otherSamplers]);
+    this.decoder.otherSamplers = pids.size;
+    for (const pid of pids) {
+      const effect =
+        'While it samples a switch, its numbers and ours are wrong. End it, or use Lanescope in its place.';
+      this.tellOnce(`pid ${pid}`, `Process ${pid} has libh3ppci loaded, and does not share with Lanescope. ${effect}`, {
+        pid: String(pid),
+      });
+    }
+  }
+
+  private tellOnce(topic: string, message: string, labels?: Labels): void {
+    if (!this.shared.told.has(topic)) this.decoder.writer.report('notice', now(), message, { labels });
+    this.shared.told.add(topic);
+  }
+
   private report(kind: 'notice' | 'handover', message: string): void {
     this.decoder.writer.report(kind, now(), `${chipTitle(this.chip)}: ${message}`);
+  }
+}
+
+/** Throws if the process that samples one of these chips is stopped: waiting for it would measure nothing. */
+export function checkOwners(chips: readonly Chip[], options: Options): void {
+  for (const chip of chips) {
+    const holder = lockHolder(chip, options);
+    if (holder?.isStopped) throw new Failure(`${chipTitle(chip)}: ${explainHolder(holder, options)}.`);
   }
 }
 
@@ -113,8 +193,9 @@ export class ChipFeed implements Feed, OwnershipListener {
 export function startChips(chips: readonly Chip[], options: Options, output: SourceOutput): Feed[] {
   const feeds: ChipFeed[] = [];
   const names = new PciNames();
+  const shared = { others: new OtherSamplers(options.procfs), told: new Set<string>() };
   try {
-    for (const chip of chips) feeds.push(new ChipFeed(chip, options, output, names));
+    for (const chip of chips) feeds.push(new ChipFeed(chip, options, output, shared, names));
   } catch (error) {
     for (const feed of feeds) void feed.stop();
     for (const writer of output.writers) writer.ended = true;

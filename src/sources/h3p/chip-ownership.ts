@@ -1,14 +1,16 @@
+import { closeSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Frames } from '../../native/frames.js';
-import type { Options } from '../../settings/options.js';
+import { type Options, runDirOf } from '../../settings/options.js';
 import { Failure, messageOf } from '../../support/errors.js';
 import { MILLISECOND, now, within } from '../../support/time.js';
 import type { Chip } from './chip.js';
 import type { OpenChip } from './library.js';
-import { ChipLock } from './lock.js';
+import { ChipLock, explainHolder, lockHolder, openLockFile } from './lock.js';
 import { OwnedChip } from './owned-chip.js';
 import { Connection, type Greeting, greetOwners } from './share/connection.js';
-import { listSockets, lockPath, newSocketPath } from './share/places.js';
+import { listSockets, newSocketPath } from './share/places.js';
 import type { Demand, Hello } from './share/protocol.js';
 import { ShareServer } from './share/server.js';
 
@@ -22,13 +24,17 @@ export interface OwnershipListener {
   frames(frames: Frames, tick: number): void;
   /** The process that sampled for us has gone. */
   ownerLeft(pid: number): void;
+  notice(message: string): void;
 }
 
 /** Gets one chip's frames: from our own sampler if we can take the lock, otherwise from whoever has it. */
 export class ChipOwnership {
   readonly server: ShareServer | undefined;
-  /** Why no frames may be coming. */
-  silence = NO_OWNER;
+  private reason = NO_OWNER;
+  /** For turns at real-time priority; -1 for none. */
+  private readonly slotFile: number = -1;
+  private yielding: Promise<void> | undefined;
+  private isRunDirBroken = false;
   private readonly lock: ChipLock | undefined;
   private owned: OwnedChip | undefined;
   private owner: Greeting | undefined;
@@ -49,7 +55,8 @@ export class ChipOwnership {
     if ('library' in chip) {
       this.server = new ShareServer(newSocketPath(chip, options), options.groupId);
       try {
-        this.lock = new ChipLock(lockPath(chip, options));
+        this.lock = new ChipLock(chip, options);
+        if (!options.noRealtime) this.slotFile = openLockFile(join(runDirOf(options), 'realtime.lock'));
       } catch (error) {
         this.server.close();
         throw error;
@@ -61,21 +68,61 @@ export class ChipOwnership {
     return this.owned !== undefined;
   }
 
+  /** Why no frames may be coming. */
+  get silence(): string {
+    const holder = this.owned ? undefined : lockHolder(this.chip, this.options);
+    const isSpecific = this.reason !== NO_OWNER && !holder?.isStopped;
+    return holder && !isSpecific ? explainHolder(holder, this.options) : this.reason;
+  }
+
+  /** The other samplers that the owner sees, if that is another process. */
+  get otherSamplers(): readonly number[] {
+    return this.owner?.connection.otherSamplers ?? [];
+  }
+
   /** If the lock is free, sampling has begun when this returns. */
   start(): void {
     void this.follow();
   }
 
   collect(): void {
-    this.owned?.collect();
+    // What was sampled since another owner began is spoilt, so that is found out first.
+    if (this.owned && !this.yielding && !this.restoreFiles()) this.yielding = this.yield(this.owned);
+    if (!this.yielding) this.owned?.collect();
   }
 
   async stop(): Promise<void> {
     this.isStopping = true;
+    await this.yielding;
     if (this.owner) await this.leaveOwner(this.owner);
     // A stuck thread keeps the lock until the process ends. Otherwise it is free before the clients notice.
     if ((await this.owned?.stop()) !== false) this.lock?.close();
     this.server?.close();
+    if (this.slotFile >= 0) closeSync(this.slotFile);
+  }
+
+  /** Puts our lock and socket back if they were removed. False if the lock in the run folder is another's. */
+  private restoreFiles(): boolean {
+    try {
+      if (this.lock?.restore() === false) return false;
+      this.server?.restore();
+      this.isRunDirBroken = false;
+    } catch (error) {
+      if (!this.isRunDirBroken)
+        this.listener.notice(`its lock and socket were removed, so nobody can attach. ${messageOf(error)}`);
+      this.isRunDirBroken = true;
+    }
+    return this.lock?.isReplaced !== true;
+  }
+
+  /** Two owners would spoil each other's numbers, so the one whose lock was removed becomes a client. */
+  private async yield(owned: OwnedChip): Promise<void> {
+    this.listener.notice('its lock was removed, and another process took its place');
+    if (await owned.stop(false)) this.lock?.release();
+    this.server?.withdraw();
+    this.owned = this.yielding = undefined;
+    this.reason = NO_OWNER;
+    this.start();
   }
 
   /** It waits for no answer, since a process that is suspended gives none, and the owner would tire of waiting for us. */
@@ -84,7 +131,7 @@ export class ChipOwnership {
       try {
         for (const path of listSockets(this.options, this.chip)) if (!this.calls.has(path)) void this.call(path);
       } catch (error) {
-        this.silence = messageOf(error);
+        this.reason = messageOf(error);
       }
       await sleep(pause, undefined, { ref: false });
       pause = this.owner ? 10 : Math.min(pause * 2, 250);
@@ -94,10 +141,10 @@ export class ChipOwnership {
 
   private takeOver(): boolean {
     const { chip, server, options } = this;
-    if (!('library' in chip) || !server || !this.lock?.tryToTake()) return false;
-    this.silence = 'a read has not returned';
+    if (!('library' in chip) || !server || !this.restoreFiles() || !this.lock?.tryToTake()) return false;
+    this.reason = 'a read has not returned';
     this.listener.begin(undefined);
-    this.owned = new OwnedChip(chip, this.demand, options.minInterval, server, (frames, tick) =>
+    this.owned = new OwnedChip(chip, this.demand, options.minInterval, this.slotFile, server, (frames, tick) =>
       this.listener.frames(frames, tick),
     );
     // Calling on the sockets clears away those of dead processes.
@@ -111,7 +158,7 @@ export class ChipOwnership {
     this.calls.delete(path);
     const isSearching = !this.isStopping && !this.owned && !this.owner;
     if (answer instanceof Failure) {
-      if (isSearching) this.silence = answer.message;
+      if (isSearching) this.reason = answer.message;
     } else if (answer && isSearching) {
       this.following = this.attach(answer);
     } else {
@@ -122,7 +169,7 @@ export class ChipOwnership {
   /** Follows an owner for as long as it lasts. */
   private async attach(owner: Greeting): Promise<void> {
     const { connection, hello } = (this.owner = owner);
-    this.silence = `process ${hello.pid}, which samples it, sends nothing`;
+    this.reason = `process ${hello.pid}, which samples it, sends nothing`;
     this.listener.begin(hello);
     connection.subscribe(this.demand, (frames, tick) => {
       while (frames.next()) this.lastEnd = frames.end;
@@ -131,7 +178,7 @@ export class ChipOwnership {
     });
     const fault = await connection.ended;
     this.owner = undefined;
-    this.silence = fault?.message ?? NO_OWNER;
+    this.reason = fault?.message ?? NO_OWNER;
     if (!fault && !this.isStopping) this.listener.ownerLeft(hello.pid);
   }
 

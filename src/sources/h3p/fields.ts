@@ -22,6 +22,49 @@ export const ERROR_TYPES = [
   { type: 'recovery', title: 'Recovery', bits: 16 },
 ] as const;
 
+function mixFields(
+  name: string,
+  unit: 'bytes' | 'count',
+  role: Field['role'],
+  what: string,
+): Record<'total' | 'rate', Field> {
+  const shared = { module: 'tlp', labels: [...PORT, 'direction'] } as const;
+  const [stem, rateUnit] = [`pcie_switch_port_${name}`, unit === 'bytes' ? 'bytes/s' : unit] as const;
+  return {
+    total: {
+      ...shared,
+      name: `${stem}_total`,
+      kind: 'counter',
+      unit,
+      timeline: 'none',
+      help: `${what}. Blind time is covered by estimate.`,
+    },
+    rate: {
+      ...shared,
+      name: `${stem}_per_second`,
+      kind: 'gauge',
+      unit: rateUnit,
+      role,
+      help: `${what} per second, over one sampling window.`,
+    },
+  };
+}
+
+/** In the order of their slots. The chip counts bytes in double words. */
+export const MIX = [
+  { title: 'writes', scale: 4, ...mixFields('write_bytes', 'bytes', 'writes', 'Bytes of posted packets (writes)') },
+  {
+    title: 'read requests',
+    scale: 1,
+    ...mixFields('read_requests', 'count', 'read-requests', 'Non-posted packets (read requests)'),
+  },
+  {
+    title: 'read data',
+    scale: 4,
+    ...mixFields('read_data_bytes', 'bytes', 'read-data', 'Bytes of completions (read data)'),
+  },
+];
+
 export const FIELDS = {
   utilization: {
     name: 'pcie_switch_port_utilization_ratio',
@@ -43,6 +86,15 @@ export const FIELDS = {
     labels: [...PORT, 'direction'],
     help: 'Transaction layer packets through the port. Blind time is covered by estimate.',
   },
+  packetSize: {
+    name: 'pcie_switch_port_packet_size_bytes',
+    kind: 'gauge',
+    unit: 'bytes',
+    module: 'tlp',
+    role: 'packet-size',
+    labels: [...PORT, 'direction'],
+    help: 'The mean size of a packet with its header and framing, over one sampling window. Absent without traffic.',
+  },
   observedRatio: {
     name: 'pcie_switch_observed_ratio',
     kind: 'gauge',
@@ -60,6 +112,30 @@ export const FIELDS = {
     module: 'throughput',
     labels: ['switch'],
     help: "Time for which the switch's counters ran. Its rate is the observed share, gaps included.",
+  },
+  uncoveredTime: {
+    name: 'pcie_switch_uncovered_seconds_total',
+    kind: 'counter',
+    unit: 'seconds',
+    module: 'throughput',
+    labels: ['switch'],
+    help: "Time whose traffic is in none of the switch's totals, neither counted nor estimated. While it rises, they are lower bounds.",
+  },
+  sweepTime: {
+    name: 'pcie_switch_sweep_seconds',
+    kind: 'gauge',
+    unit: 'seconds',
+    role: 'sweep',
+    labels: ['switch'],
+    help: "The processor time of one sweep over the switch's counters. A tick takes two, and the switch is blind for one.",
+  },
+  otherSamplers: {
+    name: 'pcie_switch_other_samplers',
+    kind: 'gauge',
+    unit: 'count',
+    role: 'other-samplers',
+    labels: ['switch'],
+    help: "Programs besides Lanescope that have the vendor's library loaded. While one samples, the switch's traffic is wrong.",
   },
   errors: {
     name: 'pcie_switch_port_errors_total',
@@ -130,4 +206,8 @@ export const FIELDS = {
   },
 } as const satisfies Record<string, Field>;
 
-export const ALL_FIELDS: readonly Field[] = [...listTrafficFields(TRAFFIC), ...Object.values(FIELDS)];
+export const ALL_FIELDS: readonly Field[] = [
+  ...listTrafficFields(TRAFFIC),
+  ...MIX.flatMap(({ total, rate }) => [total, rate]),
+  ...Object.values(FIELDS),
+];

@@ -4,6 +4,7 @@ import { type Options, runDirOf } from '../../settings/options.js';
 import { Failure } from '../../support/errors.js';
 import type { Chip } from './chip.js';
 import { type OpenChip, openChips } from './library.js';
+import { explainHolder, holderOfFiles } from './lock.js';
 import { prepareRunDir } from './run-dir.js';
 import { chipOfSocket, listSockets } from './share/places.js';
 import type { Hello } from './share/protocol.js';
@@ -25,13 +26,18 @@ async function openOwnChips(options: Options): Promise<OpenChip[]> {
   return chips;
 }
 
+function stoppedOwner(sockets: readonly string[], options: Options): Failure | undefined {
+  const holder = sockets.map((path) => holderOfFiles([`${chipOfSocket(path)}.lock`])).find((each) => each?.isStopped);
+  return holder && new Failure(`Cannot share a switch: ${explainHolder(holder, options)}.`);
+}
+
 async function findSharedChips(options: Options): Promise<Chip[]> {
   for (let attempt = 1; ; attempt++) {
     const sockets = listSockets(options);
     const { hellos, failure } = await greetOwners(sockets);
     // A chip with sockets but no owner may be changing hands just now.
     const isComplete = hellos.length >= new Set(sockets.map(chipOfSocket)).size;
-    if (!isComplete && failure) throw failure;
+    if (!isComplete && failure) throw stoppedOwner(sockets, options) ?? failure;
     if (isComplete || attempt === 5) return hellos.map(({ chip }) => chip).sort((a, b) => a.index - b.index);
     await sleep(50);
   }

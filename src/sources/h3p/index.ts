@@ -8,7 +8,8 @@ const h3p: Source = {
   isImpliedBy: ({ simulate, devices, ports, h3pLibrary }) => simulate || (devices ?? ports ?? h3pLibrary) !== undefined,
   async discover(options) {
     const chips = selectChips(await findChips(options), options);
-    const { startChips } = await import('./chip-feed.js');
+    const { checkOwners, startChips } = await import('./chip-feed.js');
+    checkOwners(chips, options);
     return { start: (output) => startChips(chips, options, output) };
   },
 };

@@ -1,12 +1,21 @@
 import { addon } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
 import { Sampler } from '../../native/sampler.js';
-import { firstSlotOf } from './layout.js';
+import { MILLISECOND } from '../../support/time.js';
+import { CHIP_SLOT, firstSlotOf } from './layout.js';
 import type { OpenChip } from './library.js';
 import type { Demand } from './share/protocol.js';
 import type { ShareServer } from './share/server.js';
 
 const PUBLISH_MS = 100;
+const SWEEPS_KEPT = 100;
+
+/** A Gen6 x16 link wraps the chip's counters in 136 ms. */
+export const MAX_TICK = 100 * MILLISECOND;
+
+/** The shortest tick that is worth its cost: its two sweeps then take two fifths of a core. */
+export const affordableTick = (sweep: number): number =>
+  Math.min(Math.round((5 * sweep) / MILLISECOND) * MILLISECOND, MAX_TICK);
 
 /** The sampler of a chip whose lock we hold. It reads what this process and its clients need, and no more. */
 export class OwnedChip {
@@ -14,12 +23,15 @@ export class OwnedChip {
   private readonly select: (parts: number) => void;
   private readonly shortestTick: number;
   private tick: number;
+  private sweep = 0;
+  private recentSweeps: number[] = [];
   private publisher: NodeJS.Timeout | undefined;
 
   constructor(
     chip: OpenChip,
     private readonly demand: Demand,
     minInterval: number,
+    slotFile: number,
     private readonly server: ShareServer,
     private readonly onFrames: (frames: Frames, tick: number) => void,
   ) {
@@ -28,6 +40,7 @@ export class OwnedChip {
       library,
       handle,
       Int32Array.from(chip.ports, ({ id }) => id),
+      slotFile,
     );
     this.select = select;
     this.tick = demand.tick;
@@ -45,22 +58,41 @@ export class OwnedChip {
     const frames = this.sampler.drain();
     this.server.publish(frames, this.tick);
     this.onFrames(frames, this.tick);
+    // Without priority, sweeps last longer than they compute, and longer ticks then make their totals surer.
+    while (frames.next()) {
+      if (frames.has(CHIP_SLOT.sweep))
+        this.recentSweeps.push(frames.integer(CHIP_SLOT.sweep) + frames.integer(CHIP_SLOT.heldUp));
+    }
+    this.recentSweeps = this.recentSweeps.slice(-SWEEPS_KEPT);
+    const { length } = this.recentSweeps;
+    const sweep = length < 3 ? 0 : this.recentSweeps.toSorted((a, b) => a - b)[length >> 1];
+    if (Math.abs(sweep - this.sweep) <= this.sweep / 5) return;
+    this.sweep = sweep;
+    this.retime();
   }
 
   /** False if the thread is stuck, and so may still touch the chip. */
-  async stop(): Promise<boolean> {
-    this.collect();
+  async stop(keepsLastFrames = true): Promise<boolean> {
+    clearInterval(this.publisher);
+    if (keepsLastFrames) this.collect();
     const hasStopped = await this.sampler.stop();
-    this.collect();
+    if (keepsLastFrames) this.collect();
     clearInterval(this.publisher);
     return hasStopped;
+  }
+
+  private retime(): void {
+    const ticks = [this.demand, ...this.server.demands].map(({ tick, isFlexible }) =>
+      Math.max(tick, isFlexible ? affordableTick(this.sweep) : 0),
+    );
+    const tick = Math.max(Math.min(...ticks), this.shortestTick);
+    if (tick !== this.tick) this.sampler.setInterval((this.tick = tick));
   }
 
   private adapt(): void {
     const demands = [this.demand, ...this.server.demands];
     this.select(demands.reduce((all, { parts }) => all | parts, 0));
-    this.tick = Math.max(Math.min(...demands.map(({ tick }) => tick)), this.shortestTick);
-    this.sampler.setInterval(this.tick);
+    this.retime();
     // Clients must not depend on how often this process takes its own batches.
     clearInterval(this.publisher);
     if (demands.length > 1) this.publisher = setInterval(() => this.collect(), PUBLISH_MS).unref();

@@ -9,7 +9,14 @@ import { ERROR_TYPES, FIELDS } from './fields.js';
 import { PORT_SLOT } from './layout.js';
 import { type AddSeries, PortDirection } from './port-direction.js';
 
-const MAX_LINK_RATE = linkCapacity(6, 16);
+/**
+ * Bytes per second on the wire, which is also the vendor's formula. A Gen6 link spends part of that on its flits, but
+ * whether the chip counts that part is not known, so only this tells what is impossible.
+ */
+const rawRate = (generation: number, width: number): number =>
+  generation === 6 ? linkCapacity(5, width) * 2 : linkCapacity(generation, width);
+
+const MAX_LINK_RATE = rawRate(6, 16);
 /** The reader's generation * 256 + width, for a link that is down. */
 const DOWN = 0;
 const UNKNOWN = -1;
@@ -30,7 +37,8 @@ export class PortDecoder {
   private readonly fastest: number;
   private link = UNKNOWN;
   private lastKnownLink = UNKNOWN;
-  private capacity = NaN;
+  private raw = NaN;
+  private tickRaw = NaN;
   private tickCapacity = NaN;
   private hasErrors = false;
   readonly directions: readonly PortDirection[];
@@ -47,9 +55,10 @@ export class PortDecoder {
     labels: Labels,
     private readonly subject: string,
     add: AddSeries,
+    private readonly usesVendorCapacity = false,
   ) {
-    this.ceiling = this.fastest = linkCapacity(port.maxGeneration, port.maxWidth) || MAX_LINK_RATE;
-    this.directions = DIRECTIONS.map((direction) => new PortDirection(direction, labels, subject, add));
+    this.ceiling = this.fastest = rawRate(port.maxGeneration, port.maxWidth) || MAX_LINK_RATE;
+    this.directions = DIRECTIONS.map((direction) => new PortDirection(direction, slot, labels, subject, add));
     [this.errorsIndex] = ERROR_TYPES.map(({ type, title }) =>
       add(defineSeries(FIELDS.errors, { ...labels, type }, subject, title)),
     );
@@ -65,10 +74,12 @@ export class PortDecoder {
   /** Sets `ceiling` and `busiest` for the frame, and changes nothing that a window shows. */
   inspect(frames: Frames): void {
     const link = this.linkIn(frames);
-    if (link !== this.link || this.tickCapacity !== this.capacity) {
+    if (link !== this.link || this.tickRaw !== this.raw) {
       // The link may have changed at any moment of the tick, so the faster of the two is the limit.
-      this.tickCapacity = Math.max(linkCapacity(link >> 8, link & 255) || 0, this.capacity || 0) || NaN;
-      this.ceiling = this.tickCapacity || this.fastest;
+      const faster = rawRate(link >> 8, link & 255) > (this.raw || 0) ? link : this.link;
+      this.tickRaw = rawRate(faster >> 8, faster & 255);
+      this.tickCapacity = this.usesVendorCapacity ? this.tickRaw : linkCapacity(faster >> 8, faster & 255);
+      this.ceiling = this.tickRaw || this.fastest;
     }
     this.busiest = Math.max(
       frames.integer(this.slot + PORT_SLOT.bytes),
@@ -77,13 +88,8 @@ export class PortDecoder {
   }
 
   addTraffic(frames: Frames, observed: number): void {
-    const room = (this.tickCapacity * observed) / SECOND;
-    for (let direction = 0; direction < 2; direction++) {
-      const side = this.directions[direction];
-      side.room += room;
-      side.bytes += frames.integer(this.slot + PORT_SLOT.bytes + direction);
-      if (side.packetsIndex >= 0) side.packets += frames.integer(this.slot + PORT_SLOT.packets + direction);
-    }
+    const seconds = observed / SECOND;
+    for (const side of this.directions) side.add(frames, this.tickCapacity * seconds, this.tickRaw * seconds);
   }
 
   /** Takes the frame's link and error registers. */
@@ -118,7 +124,7 @@ export class PortDecoder {
 
   private changeLink(link: number, time: number, writer: TableWriter): void {
     this.link = link;
-    this.capacity = linkCapacity(link >> 8, link & 255);
+    this.raw = rawRate(link >> 8, link & 255);
     if (link === UNKNOWN) return;
     if (this.lastKnownLink !== UNKNOWN && this.lastKnownLink !== link) {
       const change = `link changed from ${describeLink(this.lastKnownLink)} to ${describeLink(link)}`;

@@ -38,3 +38,12 @@ export function prepareRunDir(folder: string): void {
   }
   checkRunDir(folder);
 }
+
+/** What is at a path: null if nothing is, and undefined if we may not look, as after dropping root. */
+export function entryAt(path: string): Stats | null | undefined {
+  try {
+    return lstatSync(path);
+  } catch (error) {
+    return codeOf(error) === 'ENOENT' ? null : undefined;
+  }
+}

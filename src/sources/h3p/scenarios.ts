@@ -5,7 +5,11 @@ import type { ScenarioName } from '../../settings/table.js';
 
 /** On from `from` to `to` in every `period`. */
 export type Pulse = readonly [period: number, from: number, to: number];
-export type Flow = readonly [rate: number, pulse: Pulse];
+/** By default, writes with 256 bytes of payload. */
+export type Flow = readonly [rate: number, pulse: Pulse, packets?: Packets];
+export type Packets = readonly [kind: (typeof PACKET_KINDS)[number], bytes: number];
+
+export const PACKET_KINDS = ['writes', 'read requests', 'read data'] as const;
 
 export interface SimulatedPort {
   readonly id: number;
@@ -34,30 +38,56 @@ const GPU = { link: [5, 16], attached: [0x10de, 0x2330] } as const;
 const NIC = { link: [5, 16], attached: [0x15b3, 0x1021] } as const;
 const DISK = { link: [4, 4], attached: [0x144d, 0xa80a] } as const;
 
-/** The phases of one training step. examples/training-loop.js keeps in step with them. */
-const LOAD: Pulse = [0.5, 0, 0.1];
-const ALL_REDUCE: Pulse = [0.5, 0.35, 0.5];
-const PREFETCH: Pulse = [0.5, 0.1, 0.3];
+const READ_DATA: Packets = ['read data', 276];
 
-function training(): SimulatedChip {
+/**
+ * A step of loading, prefetching and all-reduce, with which examples/training-loop.js keeps pace. When `redirected`, the
+ * all-reduce goes up to the host and back, fills that link, and so takes longer for the same bytes.
+ */
+function training(redirected = false): SimulatedChip {
+  const [period, rate] = redirected ? [0.59, 15 * GB] : [0.5, 24 * GB];
+  const [load, prefetch, allReduce]: Pulse[] = [
+    [period, 0, 0.1],
+    [period, 0.1, 0.3],
+    [period, 0.35, period],
+  ];
+  const detour: Flow[] = redirected ? [[4 * rate, allReduce]] : [];
+  const fromDisk: Flow = [6 * GB, prefetch, ['writes', 148]];
   const gpu = (id: number): SimulatedPort => ({
     id,
     ...GPU,
-    receive: [[24 * GB, ALL_REDUCE]],
+    receive: [[rate, allReduce]],
     transmit: [
-      [30 * GB, LOAD],
-      [24 * GB, ALL_REDUCE],
+      [30 * GB, load, READ_DATA],
+      [rate, allReduce],
     ],
   });
   return {
     ports: [
-      { id: 0, link: [5, 16], receive: [[60 * GB, LOAD]], transmit: [[6 * GB, PREFETCH]] },
+      { id: 0, link: [5, 16], receive: [[60 * GB, load, READ_DATA], ...detour], transmit: [fromDisk, ...detour] },
       gpu(16),
       gpu(32),
-      { id: 48, ...NIC, receive: [[48 * GB, ALL_REDUCE]], transmit: [[48 * GB, ALL_REDUCE]] },
-      { id: 112, ...DISK, receive: [[6 * GB, PREFETCH]] },
+      { id: 48, ...NIC, receive: [[2 * rate, allReduce]], transmit: [[2 * rate, allReduce]] },
+      { id: 112, ...DISK, receive: [fromDisk] },
     ],
   };
+}
+
+/** Each device reads from the host and writes to it, in pulses whose periods never line up. */
+function noisy(): SimulatedChip {
+  const pulses = (id: number, rate: number, packets?: Packets): Flow[] =>
+    [0.0137, 0.0611, 0.283, 1.37].map((base, index) => {
+      const period = base * (1 + id / 307 + rate / 1e12);
+      return [(rate * (1 + index / 7)) / 4, [period, 0, period * 0.43], packets];
+    });
+  const devices = [16, 32, 48, 64].map((id) => ({
+    id,
+    ...(id < 48 ? GPU : NIC),
+    receive: [...pulses(id, 5 * GB), ...pulses(id, 0.4 * GB, ['read requests', 24])],
+    transmit: pulses(id, 9 * GB, READ_DATA),
+  }));
+  const [receive, transmit] = [devices.flatMap((each) => each.transmit), devices.flatMap((each) => each.receive)];
+  return { ports: [{ id: 0, link: [5, 16], receive, transmit }, ...devices] };
 }
 
 function steadyChip(port16: Partial<SimulatedPort> = {}): SimulatedChip {
@@ -105,4 +135,6 @@ export const SCENARIOS = {
     { ...training(), lost: [11, 5, 7] },
   ],
   dense: () => Array.from({ length: 8 }, dense),
+  redirected: () => [training(true), training(true)],
+  noisy: () => [noisy(), noisy()],
 } satisfies Record<ScenarioName, () => SimulatedChip[]>;

@@ -26,6 +26,10 @@ export class SharingHealth {
     this.writer = output.addTable({ ...tableOf(chip), interval: SECOND, series });
   }
 
+  retire(): void {
+    this.writer.ended = true;
+  }
+
   update(): void {
     const time = now();
     if (!isHealthDue(time, this.lastWritten)) return;

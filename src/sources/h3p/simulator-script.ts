@@ -1,7 +1,7 @@
 import { hex } from '../../pci/pci-address.js';
 import { SCENARIO_NAMES, type ScenarioName } from '../../settings/table.js';
 import { parseDuration } from '../../settings/values.js';
-import { SCENARIOS, type SimulatedChip, type SimulatedPort } from './scenarios.js';
+import { PACKET_KINDS, SCENARIOS, type SimulatedChip, type SimulatedPort } from './scenarios.js';
 
 type Statement = readonly (string | number)[];
 
@@ -9,8 +9,13 @@ function portStatements(port: SimulatedPort, bus: number): Statement[] {
   const { id, link, attached = [0, 0], receive = [], transmit = [], errors = [], retrained } = port;
   return [
     ['port', id, ...link, bus, ...attached],
-    ...[receive, transmit].flatMap((flows, direction) => flows.map((flow) => ['traffic', direction, ...flow.flat()])),
-    ...errors.flatMap((flows, type) => flows.map((flow) => ['errors', type, ...flow.flat()])),
+    ...[receive, transmit].flatMap((flows, direction) =>
+      flows.flatMap(([rate, pulse, packets]) => [
+        ['traffic', direction, rate, ...pulse],
+        ...(packets ? [['packets', direction, PACKET_KINDS.indexOf(packets[0]), packets[1]]] : []),
+      ]),
+    ),
+    ...errors.flatMap((flows, type) => flows.map(([rate, pulse]) => ['errors', type, rate, ...pulse])),
     ...(retrained ? [['link', ...retrained.flat()]] : []),
   ];
 }

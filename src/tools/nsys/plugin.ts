@@ -2,24 +2,37 @@
 // scripts/bundle-plugin.js makes one CommonJS file of it, so it cannot await at the top level.
 
 import { isAbsolute } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Analysis } from '../../analysis/analysis.js';
-import { loadTimeline } from '../../native/timeline.js';
+import { attachTimeline, type Timeline } from '../../native/timeline.js';
 import { LiveSession } from '../../session/session.js';
 import { type Options, resolveOptions } from '../../settings/options.js';
 import { parsePluginArguments, pluginHelp } from '../../settings/plugin-arguments.js';
 import { type Setting, type SettingName, SETTINGS, type TypedFlags } from '../../settings/table.js';
 import { unknownVariables } from '../../settings/unknown-variables.js';
 import { Failure, messageOf, UsageError } from '../../support/errors.js';
+import { outliveStandardError } from '../../support/journal.js';
 import { printable, warn } from '../../support/text.js';
 import { now } from '../../support/time.js';
 import { HANDOVER_FLAG, readHandover, writeHandover } from './handover.js';
 
 const MAX_MESSAGES = 200;
+/** How long after the profile's end NVTX may still start. It needs that long on a busy machine. */
+const ATTACH_GRACE_MS = 150;
+const TOO_SHORT =
+  'The profile was over before the plugin had started, so it has no counters. Make the capture range a second long, or take it from a recording with "lanescope record".';
 
 const [plugin, ...args] = process.argv.slice(2);
 const handover = args[0] === HANDOVER_FLAG ? args[1] : undefined;
 const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+let stoppedAt = Infinity;
+void stopRequested.then(() => (stoppedAt = now()));
+// A hang-up is for the application and nsys, which ends us when it is done.
+process.on('SIGHUP', () => undefined);
+outliveStandardError();
+
 const messages: string[] = [];
+let timeline: Promise<Timeline | undefined> = Promise.resolve(undefined);
 let analysis: Analysis | undefined;
 
 function log(message: string): void {
@@ -30,11 +43,15 @@ function log(message: string): void {
 /** nsys hides a plugin's output, so what the user must see goes on the timeline as well. */
 function logAndMark(message: string): void {
   log(message);
-  try {
-    loadTimeline().mark(now(), `lanescope: ${printable(message)}`);
-  } catch {
-    // Without the NVTX addon there are no marks, and that is what the message says.
-  }
+  const time = now();
+  void timeline.then((attached) =>
+    attached?.mark(Math.max(time, attached.recordingSince), `lanescope: ${printable(message)}`),
+  );
+}
+
+/** First of all, since a short capture range may soon be over. Gives undefined if it is. */
+function attachInTime(): Promise<Timeline | undefined> {
+  return Promise.race([attachTimeline(), stopRequested.then(() => sleep(ATTACH_GRACE_MS, undefined))]);
 }
 
 function refuseRelativePaths(options: Options): void {
@@ -64,22 +81,29 @@ function readOptions(): Options {
 }
 
 async function run(): Promise<void> {
-  const options = readOptions();
+  timeline = attachInTime();
+  const options = { ...readOptions(), usesVendorCapacity: plugin === 'h3_sw_counters' };
   const session = await LiveSession.open(options);
+  const opened = now();
   try {
     void stopRequested.then(() => session.close());
-    const [{ chooseSink, eventLog }, { SinkSet, liveOrigin }] = await Promise.all([
+    if (!(await timeline)) throw new Failure(TOO_SHORT);
+    if (stoppedAt < opened)
+      logAndMark(
+        'The profile was over before the plugin had fully started, so counters may be missing. Make the capture range longer.',
+      );
+    const [{ SilenceCheck }, { chooseSink, eventLog }, { SinkSet, liveOrigin }] = await Promise.all([
+      import('../../session/sinks/silence-check.js'),
       import('../../session/sinks/registry.js'),
       import('../../session/sinks/sink-set.js'),
     ]);
     const choices = await Promise.all([`nvtx=${plugin}`, ...options.sinks].map(chooseSink));
     choices.push({ ...eventLog, create: (context) => eventLog.create({ ...context, log }) });
-    if (handover !== undefined) {
-      const sink = (analysis = new (await import('../../analysis/analysis.js')).Analysis());
-      choices.push({ name: 'summary', target: undefined, create: () => sink });
-    }
+    const silence = new SilenceCheck();
+    if (handover !== undefined) analysis = new (await import('../../analysis/analysis.js')).Analysis();
     const sinks = await SinkSet.open(choices, logAndMark, liveOrigin(options, log));
-    await sinks.consume(session);
+    await sinks.consume(session, [silence, ...(analysis ? [analysis] : [])]);
+    if (silence.cause) throw new Failure(silence.cause);
     process.exitCode = Number(sinks.failedToClose);
   } finally {
     await session.close();
@@ -96,6 +120,8 @@ async function main(): Promise<void> {
   }
   if (handover !== undefined)
     writeHandover(handover, 'result', { messages, summary: analysis?.summary(), hasFailed: Boolean(process.exitCode) });
+  // Should NVTX still be starting, an ordinary exit would wait for it.
+  if (!(await timeline) && stoppedAt < Infinity) process.kill(process.pid, 'SIGKILL');
   process.exit();
 }
 

@@ -4,6 +4,7 @@ import { Analysis, type Summary } from '../../analysis/analysis.js';
 import type { LiveSession } from '../../session/session.js';
 import { chooseSink, eventLog, type SinkChoice } from '../../session/sinks/registry.js';
 import { sampleInto } from '../../session/sinks/sample-into.js';
+import { SilenceCheck } from '../../session/sinks/silence-check.js';
 import type { Options } from '../../settings/options.js';
 import { MILLISECOND } from '../../support/time.js';
 import { runApplication } from '../../terminal/application.js';
@@ -26,6 +27,8 @@ export interface RecordOutcome {
   /** Its length and size, for people. */
   readonly extent: string;
   readonly hasLostData: boolean;
+  /** Why it measured nothing, if so. */
+  readonly silence: string | undefined;
 }
 
 /** Gives the application's status. The recording can end first, but an application runs to its own end in any case. */
@@ -49,6 +52,7 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
   const signalled = stopRequested();
   const others = await Promise.all(options.sinks.map(chooseSink));
   const summary = new Analysis();
+  const silence = new SilenceCheck();
   let file: FileSink | undefined;
   const progress = new Progress(
     () => file?.size ?? 0,
@@ -70,11 +74,18 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
 
   const status = await sampleInto(choices, {
     options,
+    observers: [silence],
     log: progress.log,
     until(session) {
       progress.log(`Recording to ${path}.${application.length > 0 ? '' : ' Ctrl-C stops it.'}`);
       return runToEnd(session, run, signalled);
     },
   });
-  return { status, summary: summary.summary(), extent: progress.describe(), hasLostData: file?.hasLostData === true };
+  return {
+    status,
+    summary: summary.summary(),
+    extent: progress.describe(),
+    hasLostData: file?.hasLostData === true,
+    silence: silence.cause,
+  };
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import fc from 'fast-check';
 import { resolveOptions } from '../../../dist/src/settings/options.js';
 import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
 import { ChipDecoder } from '../../../dist/src/sources/h3p/chip-decoder.js';
@@ -12,6 +13,7 @@ const MS = 1e6;
 const RATE = 'pcie_switch_port_receive_bytes_per_second';
 const BYTES = 'pcie_switch_port_receive_bytes_total';
 const ERRORS = 'pcie_switch_port_errors_total';
+const UNCOVERED = 'pcie_switch_uncovered_seconds_total';
 const USE = 'pcie_switch_port_utilization_ratio';
 const chipWith = (port) => ({
   ...{ index: 0, address: '0000:10:00.0', model: 'PEX', serial: 'Unknown', simulated: false },
@@ -19,9 +21,14 @@ const chipWith = (port) => ({
 });
 
 /** Decodes a first frame and then `ticks`. By default a tick is 10 ms, of which 8 saw 1 GB/s on a Gen5 x16 link. */
-function decode(ticks, { interval = '10', port, prepare } = {}) {
+function decode(ticks, { interval = '10', port, prepare, usesVendorCapacity } = {}) {
   const output = new SourceOutput('h3p');
-  const decoder = new ChipDecoder(chipWith(port), undefined, resolveOptions({ interval }, {}, {}), output);
+  const decoder = new ChipDecoder(
+    chipWith(port),
+    undefined,
+    { ...resolveOptions({ interval }, {}, {}), usesVendorCapacity },
+    output,
+  );
   prepare?.(decoder);
   const at = (slot) => firstSlotOf(0) + slot;
   let end = 1000 * MS;
@@ -31,6 +38,7 @@ function decode(ticks, { interval = '10', port, prepare } = {}) {
       observed = ms * 0.8,
       bytes = observed * 1e6,
       doubt = 0,
+      jitter = 0,
       link = [5, 16],
       errors = [0, 0, 0, 0],
       lost,
@@ -41,7 +49,11 @@ function decode(ticks, { interval = '10', port, prepare } = {}) {
         ? {}
         : {
             [CHIP_SLOT.alive]: 1,
-            ...(observed > 0 && { [CHIP_SLOT.observed]: observed * MS, [CHIP_SLOT.timingError]: doubt * MS }),
+            ...(observed > 0 && {
+              [CHIP_SLOT.observed]: observed * MS,
+              [CHIP_SLOT.heldUp]: doubt * MS,
+              [CHIP_SLOT.jitter]: jitter * MS,
+            }),
             ...{
               [at(PORT_SLOT.bytes)]: bytes,
               [at(PORT_SLOT.bytes + 1)]: 0,
@@ -59,7 +71,7 @@ function decode(ticks, { interval = '10', port, prepare } = {}) {
       .windows(name, labels)
       .slice(1)
       .map(({ value }) => value);
-  return { of, costs: output.costs, messages: collected.events.map(({ message }) => message).join('\n') };
+  return { of, collected, costs: output.costs, messages: collected.events.map(({ message }) => message).join('\n') };
 }
 
 describe('ChipDecoder', () => {
@@ -78,7 +90,8 @@ describe('ChipDecoder', () => {
   it('leaves a gap for a tick that was long enough to wrap', () => {
     const { of, costs, messages } = decode([{}, { ms: 400, bytes: 5 }, {}]);
     assert.deepEqual(of(RATE), [1e9, undefined, 1e9]);
-    assert.deepEqual(of(BYTES), [10e6, 10e6, 20e6]);
+    assert.deepEqual(of(BYTES), [10e6, 10e6 + 5, 20e6 + 5]);
+    assert.deepEqual(of(UNCOVERED), [0, 0.4, 0.4]);
     assert.equal(costs.droppedValues, 2);
     assert.match(messages, /may have wrapped/);
   });
@@ -90,39 +103,95 @@ describe('ChipDecoder', () => {
   it('leaves a gap for more traffic than the link can carry', () => {
     const { of, messages } = decode([{}, { bytes: 17e9 }, {}]);
     assert.deepEqual(of(RATE), [1e9, undefined, 1e9]);
-    assert.match(messages, /another program/);
+    assert.match(messages, /more than its link can carry$/);
   });
 
-  it('never shows more than the link can carry', () => {
+  it('does not call a tick impossible that a held-up sweep explains', () => {
+    assert.doesNotMatch(decode([{ doubt: 4, bytes: 700e6 }]).messages, /more than its link/);
+  });
+
+  it('never shows more than the link can carry, in the rate or in the total', () => {
     const { of } = decode([{ bytes: 520e6 }]);
     assertNear(of(RATE)[0], 3938461538.5 * 16, 1e-9);
-    assert.deepEqual(of(USE, { direction: 'receive' }), [1]);
+    assertNear(of(BYTES)[0], 3938461538.5 * 16 * 0.01, 1e-8);
+    assertNear(of(USE, { direction: 'receive' })[0], 1, 1e-12);
   });
 
-  it('treats a tick of uncertain length as blind time', () => {
-    const { of } = decode([{ doubt: 2, bytes: 11e6 }, {}]);
-    assert.deepEqual([of(RATE), of(BYTES), of('pcie_switch_observed_ratio')], [[1e9], [20e6], [0.4]]);
-  });
-
-  it('does not estimate over a long blind stretch', () => {
-    const { of } = decode([...Array(11).fill({ doubt: 2 }), {}]);
+  it("measures a Gen6 link against its flits, or by the vendor's formula, and takes up to its raw rate", () => {
+    const ticks = [118e9, 125e9].map((rate) => ({ link: [6, 16], bytes: rate * 0.008 }));
+    const useOf = (options) =>
+      decode(ticks, options)
+        .of(USE, { direction: 'receive' })
+        .map((use) => use.toFixed(3));
     assert.deepEqual(
-      [of(RATE), of(BYTES)],
+      [useOf(), useOf({ usesVendorCapacity: true })],
       [
-        [undefined, 1e9],
-        [0, 10e6],
+        ['1.000', '1.000'],
+        ['0.936', '0.992'],
+      ],
+    );
+    assert.deepEqual(decode(ticks).of(RATE), [118e9, 125e9]);
+  });
+
+  it('joins a tick of unsure length with later ones until it is sure enough, and keeps its bytes', () => {
+    const { of } = decode([{ doubt: 1, bytes: 9e6 }, {}, {}, {}, {}]);
+    assert.deepEqual(
+      [of(RATE), of(BYTES), of(UNCOVERED)],
+      [
+        [33e6 / 0.032, 1e9],
+        [41.25e6, 51.25e6],
+        [0, 0],
       ],
     );
   });
 
+  it('lets the errors of uneven sweeps even out', () => {
+    const { of } = decode(Array(8).fill({ jitter: 0.6 }));
+    assert.deepEqual(of(RATE), [1e9, 1e9]);
+  });
+
+  it('gives a very unsure tick no rate, and the least that can have crossed', () => {
+    const { of, messages } = decode([{}, { ms: 40, observed: 20, doubt: 5 }, {}]);
+    assert.deepEqual(
+      [of(RATE), of(BYTES)],
+      [
+        [1e9, undefined, 1e9],
+        [10e6, 42e6, 52e6],
+      ],
+    );
+    assertNear(of(UNCOVERED)[2], 0.008, 1e-9);
+    assert.match(messages, /sweep was held up/);
+  });
+
   it('does not estimate over a sweep that hung, from the few milliseconds after it', () => {
-    for (const stalled of [
-      { ms: 1500, observed: 8 },
-      { ms: 250, observed: 249, doubt: 100 },
-    ]) {
-      const { of, costs } = decode([{}, stalled, {}], { interval: '1000' });
-      assert.deepEqual([of(RATE), of(BYTES).at(-1), costs.droppedValues], [[1e9, undefined, 1e9], 20e6, 2]);
-    }
+    const { of, costs } = decode([{}, { ms: 1500, observed: 8 }, {}], { interval: '1000' });
+    assert.deepEqual([of(RATE), of(BYTES).at(-1), costs.droppedValues], [[1e9, undefined, 1e9], 28e6, 2]);
+    assertNear(of(UNCOVERED).at(-1), 1.492, 1e-9);
+  });
+
+  it('keeps every counted byte, agrees with its rates and makes no peak, however sweeps are held up', () => {
+    const tick = fc.record({
+      ms: fc.integer({ min: 10, max: 120 }),
+      doubt: fc.constantFrom(0, 0, 0.2, 1, 4),
+      side: fc.constantFrom(-1, 0, 1),
+    });
+    const property = fc.property(fc.array(tick, { minLength: 1, maxLength: 40 }), (drawn) => {
+      const ticks = drawn.map(({ ms, doubt, side }) => ({
+        ms,
+        doubt,
+        observed: ms - 5,
+        bytes: Math.round((ms - 5 + side * doubt) * 1e6),
+      }));
+      const { collected } = decode(ticks);
+      const totals = collected.windows(BYTES);
+      assert.ok(totals.at(-1).value >= ticks.reduce((sum, { bytes }) => sum + bytes, 0) - 1);
+      collected.windows(RATE).forEach(({ start, end, value }, window) => {
+        const step = totals[window].value - (totals[window - 1]?.value ?? 0);
+        assert.ok(step <= (end - start) * 1.0401 + 1);
+        if (value !== undefined) assertNear((value * (end - start)) / 1e9, step, 1e-6);
+      });
+    });
+    fc.assert(property, { seed: 12 });
   });
 
   it('unwraps the narrow error registers', () => {

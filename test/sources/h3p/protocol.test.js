@@ -19,7 +19,7 @@ const chip = {
   ports: [{ ...port, attached }],
 };
 const hello = { pid: 7, shortestTick: 1e6, chip };
-const demand = { tick: 1e7, parts: 5 };
+const demand = { tick: 1e7, parts: 5, isFlexible: true };
 const framesOf = (count) =>
   makeFrames(
     firstSlotOf(1),
@@ -101,7 +101,7 @@ describe('the sharing protocol', () => {
     fc.assert(
       fc.property(fc.oneof(garbled(clientStream), fc.uint8Array().map(Buffer.from)), (bytes) => {
         for (const { tick, parts } of orRefusal(() => asOwner([bytes])) ?? [])
-          assert.ok(tick >= 1e3 && tick <= 1e9 && parts <= 15);
+          assert.ok(tick >= 1e3 && tick <= 1e9 && parts <= 31);
       }),
       { seed: 8, numRuns: 1000 },
     );
@@ -141,12 +141,12 @@ describe('the sharing protocol', () => {
     const { runs } = asClient([protocol.encodeHello(hello), ...protocol.encodeFrames(framesOf(10_000), 1e7)]);
     assert.deepEqual(
       runs.map(({ frames }) => frames.count),
-      [6553, 3447],
+      [4519, 4519, 962],
     );
   });
 
   it('names both versions when they differ', () => {
-    const future = Buffer.from(clientStream.toString('latin1').replace('"version":1', '"version":2'), 'latin1');
-    assert.throws(() => asOwner([future]), /versions 2 and 1/);
+    const future = Buffer.from(clientStream.toString('latin1').replace('"version":2', '"version":3'), 'latin1');
+    assert.throws(() => asOwner([future]), /versions 3 and 2/);
   });
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { linkCapacity } from '../../../dist/src/pci/link.js';
 import { sample } from '../../support/batches.js';
 import { assertNear } from '../../support/cli.js';
 
@@ -6,7 +7,7 @@ const CHIP_0 = '5100:01:00.0';
 const CHIP_1 = '5101:01:00.0';
 const RATE = 'pcie_switch_port_receive_bytes_per_second';
 const ERRORS = 'pcie_switch_port_errors_total';
-const GEN6_X16 = 7876923076.9 * 16;
+const GEN6_X16 = linkCapacity(6, 16);
 const play = (scenario, options, until) => sample({ source: 'h3p', scenario, ...options }, until);
 const hasEvent = (kind) => (run) => run.events.some((event) => event.kind === kind);
 
@@ -25,6 +26,19 @@ describe('the h3p source, on the simulator', () => {
     assertNear(run.last('pcie_switch_port_receive_bytes_total'), 10e9 * seconds, 0.01);
     assertNear(run.last('pcie_switch_port_packets_total', { direction: 'receive' }), (10e9 * seconds) / 276, 0.01);
     assert.deepEqual((await play('steady', {}, 0.1)).windows('pcie_switch_port_packets_total'), []);
+  });
+
+  it('tells writes, read requests and read data apart, with their packet sizes', async () => {
+    const run = await play('noisy', { device: 0, port: 16, module: ['throughput', 'tlp'] }, 0.8);
+    const [receive, transmit] = ['receive', 'transmit'].map((direction) => {
+      const total = (name) => run.last(`pcie_switch_port_${name}_total`, { direction });
+      const bytes = run.last(`pcie_switch_port_${direction}_bytes_total`);
+      return { bytes, writes: total('write_bytes'), requests: total('read_requests'), data: total('read_data_bytes') };
+    });
+    assertNear(receive.writes + receive.requests * 24, receive.bytes, 1e-4);
+    assert.ok(receive.writes > receive.bytes / 2 && receive.requests > 0 && receive.data === 0);
+    assert.deepEqual(transmit, { bytes: transmit.bytes, writes: 0, requests: 0, data: transmit.bytes });
+    assertNear(run.mean('pcie_switch_port_packet_size_bytes', { direction: 'transmit' }), 276, 1e-3);
   });
 
   it('keeps sampling while the event loop is blocked', async () => {

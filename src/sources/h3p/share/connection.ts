@@ -8,10 +8,12 @@ import { chipOfSocket } from './places.js';
 import {
   decodeFrames,
   decodeHello,
+  decodeOthers,
   type Demand,
   encodeSubscribe,
   type Hello,
   MAX_OWNER_MESSAGE,
+  MESSAGE,
   MessageReader,
   ProtocolError,
 } from './protocol.js';
@@ -43,6 +45,8 @@ function explain(error: unknown, path: string): Failure | undefined {
 export class Connection {
   /** Settles when the connection has ended, with the reason if that was a fault. */
   readonly ended: Promise<Failure | undefined>;
+  /** The other samplers that the owner sees. */
+  otherSamplers: readonly number[] = [];
   private readonly greeted: Promise<Hello | undefined>;
   private readonly socket: Socket;
   private onFrames: ((frames: Frames, tick: number) => void) | undefined;
@@ -60,7 +64,9 @@ export class Connection {
       socket.on('data', (chunk: Buffer) => {
         try {
           for (const message of reader.read(chunk)) {
-            if (hello) {
+            if (hello && message.type === MESSAGE.others) {
+              this.otherSamplers = decodeOthers(message);
+            } else if (hello) {
               const { frames, tick } = decodeFrames(message, hello.chip, now() + SECOND);
               this.onFrames?.(frames, tick);
             } else {

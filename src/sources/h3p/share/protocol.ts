@@ -5,8 +5,8 @@ import { isPciAddress } from '../../../pci/pci-address.js';
 import type { Chip } from '../chip.js';
 import { firstSlotOf } from '../layout.js';
 
-const PROTOCOL_VERSION = 1;
-export const MESSAGE = { hello: 1, subscribe: 2, frames: 3, refusal: 4 } as const;
+const PROTOCOL_VERSION = 2;
+export const MESSAGE = { hello: 1, subscribe: 2, frames: 3, refusal: 4, others: 5 } as const;
 export const MAX_CLIENT_MESSAGE = 256;
 export const MAX_OWNER_MESSAGE = 2 ** 20;
 const HEADER_BYTES = 8;
@@ -31,6 +31,8 @@ export interface Demand {
   readonly tick: number;
   /** A sum of PART. */
   readonly parts: number;
+  /** Whether the tick may be longer, where sweeps are slow. */
+  readonly isFlexible: boolean;
 }
 
 function encode(type: number, ...parts: Uint8Array[]): Buffer {
@@ -45,6 +47,7 @@ const encodeJson = (type: number, content: object): Buffer =>
 
 export const encodeHello = (hello: Hello): Buffer => encodeJson(MESSAGE.hello, hello);
 export const encodeSubscribe = (demand: Demand): Buffer => encodeJson(MESSAGE.subscribe, demand);
+export const encodeOthers = (pids: readonly number[]): Buffer => encodeJson(MESSAGE.others, { pids });
 export const encodeRefusal = (reason: string): Buffer => encodeJson(MESSAGE.refusal, { reason });
 
 /** As many messages as the frames need. */
@@ -163,7 +166,18 @@ export function decodeHello(message: Message): Hello {
 
 export function decodeSubscribe(message: Message): Demand {
   const content = decodeJson(message, MESSAGE.subscribe);
-  return { tick: tickOf(content.tick), parts: whole(content.parts, 'the parts', 0, 15) };
+  return {
+    tick: tickOf(content.tick),
+    parts: whole(content.parts, 'the parts', 0, 31),
+    isFlexible: content.isFlexible === true,
+  };
+}
+
+/** The pids of the other samplers that the owner sees. */
+export function decodeOthers(message: Message): number[] {
+  const { pids } = decodeJson(message, MESSAGE.others);
+  check(Array.isArray(pids) && pids.length <= 1024, 'the list of pids');
+  return pids.map((pid) => whole(pid, 'a pid', 0, 2 ** 31));
 }
 
 /** `latest` is the latest time that a frame can have. */

@@ -1,12 +1,14 @@
-import { chownSync } from 'node:fs';
+import { chownSync, existsSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import type { Frames } from '../../../native/frames.js';
+import { sameItems } from '../../../support/collections.js';
 import { codeOf, Failure, messageOf } from '../../../support/errors.js';
 import {
   decodeSubscribe,
   type Demand,
   encodeFrames,
   encodeHello,
+  encodeOthers,
   encodeRefusal,
   type Hello,
   MAX_CLIENT_MESSAGE,
@@ -33,29 +35,17 @@ export interface Offer {
 export class ShareServer {
   droppedFrames = 0;
   private offer: Offer | undefined;
-  private readonly server: Server;
+  private server: Server;
+  private otherSamplers: readonly number[] = [];
   private readonly connections = new Set<Socket>();
   private readonly subscribers = new Map<Socket, Demand>();
 
   /** Only the owner of the file and its group may connect. */
-  constructor(path: string, groupId: number | undefined) {
-    this.server = createServer((socket) => this.greet(socket)).unref();
-    this.server.on('error', () => undefined);
-    const umask = process.umask(0o117);
-    try {
-      this.server.listen({ path, exclusive: true });
-    } finally {
-      process.umask(umask);
-    }
-    if (!this.server.listening) throw new Failure(`Cannot create the socket ${path}. Choose another --run-dir.`);
-    try {
-      if (groupId !== undefined) chownSync(path, -1, groupId);
-    } catch (error) {
-      this.close();
-      throw new Failure(
-        `Cannot give ${path} to group ${groupId} (${String(codeOf(error))}). Choose a --group that you are in.`,
-      );
-    }
+  constructor(
+    private readonly path: string,
+    private readonly groupId: number | undefined,
+  ) {
+    this.server = this.listen();
   }
 
   get demands(): Demand[] {
@@ -64,6 +54,20 @@ export class ShareServer {
 
   open(offer: Offer): void {
     this.offer = offer;
+  }
+
+  /** Listens anew if its socket has been removed. Clients that are attached stay so. */
+  restore(): void {
+    if (entryAt(this.path) !== null) return;
+    this.server.close();
+    this.server = this.listen();
+  }
+
+  /** Clients may not be allowed to see those processes themselves. */
+  tellOfOthers(pids: readonly number[]): void {
+    if (sameItems(this.otherSamplers, pids)) return;
+    this.otherSamplers = pids;
+    for (const socket of this.subscribers.keys()) socket.write(encodeOthers(pids));
   }
 
   /** Never waits for a client. */
@@ -76,11 +80,38 @@ export class ShareServer {
     }
   }
 
-  /** Removes the socket. Clients still get what the kernel has taken. */
-  close(): void {
+  /** Hangs up on its clients, who still get what the kernel has taken. */
+  withdraw(): void {
     this.offer = undefined;
-    this.server.close();
     for (const socket of this.connections) socket.destroy();
+  }
+
+  /** Also removes the socket. */
+  close(): void {
+    this.server.close();
+    this.withdraw();
+  }
+
+  private listen(): Server {
+    const { path, groupId } = this;
+    const server = createServer((socket) => this.greet(socket)).unref();
+    server.on('error', () => undefined);
+    const umask = process.umask(0o117);
+    try {
+      server.listen({ path, exclusive: true });
+    } finally {
+      process.umask(umask);
+    }
+    if (!server.listening) throw new Failure(`Cannot create the socket ${path}. Choose another --run-dir.`);
+    try {
+      if (groupId !== undefined) chownSync(path, -1, groupId);
+    } catch (error) {
+      server.close();
+      throw new Failure(
+        `Cannot give ${path} to group ${groupId} (${String(codeOf(error))}). Choose a --group that you are in.`,
+      );
+    }
+    return server;
   }
 
   private greet(socket: Socket): void {
@@ -105,6 +136,7 @@ export class ShareServer {
           const demand = decodeSubscribe(message);
           clearTimeout(patience);
           this.change(() => this.subscribers.set(socket, demand));
+          if (this.otherSamplers.length > 0) socket.write(encodeOthers(this.otherSamplers));
         }
       } catch (error) {
         socket.write(encodeRefusal(messageOf(error)));
