@@ -2,6 +2,7 @@
 // interface.
 
 #include <napi.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <map>
@@ -154,7 +155,7 @@ class Annotations : public Napi::Addon<Annotations> {
   }
 
   void nameThread(const Napi::CallbackInfo& info) {
-    nvtxNameOsThreadA(gettid(), info[0].As<Napi::String>().Utf8Value().c_str());
+    nvtxNameOsThreadA(syscall(SYS_gettid), info[0].As<Napi::String>().Utf8Value().c_str());
   }
 
   // nvToolsExtCuda.h needs the CUDA toolkit, so its calls are made through the table that the tool has filled in.

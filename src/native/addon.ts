@@ -22,6 +22,8 @@ export interface FilePlan {
   readonly path: string;
   /** Which of its blank-separated integers to read. Each takes the next slot of the frame. */
   readonly words: readonly number[];
+  /** Worth it only for a file that is read many times a second. */
+  readonly keepOpen: boolean;
 }
 
 export interface ScannedPort {

@@ -27,7 +27,11 @@ export function checkOutput(path: string, overwrite: boolean, input?: string): v
 }
 
 /** Streams to a file that appears only when it is whole, or to a device, a pipe or standard output. */
-export async function writeOutput(path: string, chunks: AsyncIterable<string | Uint8Array>): Promise<void> {
+export async function writeOutput(
+  path: string,
+  chunks: AsyncIterable<string | Uint8Array>,
+  flag = '-o',
+): Promise<void> {
   if (path === STANDARD_OUTPUT) return pipeline(chunks, process.stdout, { end: false });
   const isSpecial = existsSync(path) && !statSync(path).isFile();
   const target = existsSync(path) && !isSpecial ? realpathSync(path) : path;
@@ -45,7 +49,7 @@ export async function writeOutput(path: string, chunks: AsyncIterable<string | U
   } catch (error) {
     await closed;
     if (existsSync(partial)) rmSync(partial);
-    throw codeOf(error) ? new Failure(`Cannot write ${path}: ${reasonOf(error)}. Choose another -o.`) : error;
+    throw codeOf(error) ? new Failure(`Cannot write ${path}: ${reasonOf(error)}. Choose another ${flag}.`) : error;
   } finally {
     process.off('SIGINT', abandon).off('SIGTERM', abandon);
   }

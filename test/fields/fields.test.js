@@ -39,15 +39,17 @@ describe('fields', () => {
   it('prints the chosen sources and modules, with each reason once', async () => {
     const args = ['fields', '-s', 'PCIe,infiniband', '-m', 'error', '--sysfs', smallServer().sysfs];
     const lines = (await lanescope(args)).stdout.split('\n').map((line) => line.replace(/ +/g, ' '));
-    assert.deepEqual(lines.slice(0, 6), [
+    assert.deepEqual(lines.slice(0, 8), [
       'name unit kind module here in other tools',
       'infiniband_errors_total count counter error no [1]',
+      'infiniband_congestion_packets_total count counter error no [1]',
+      'infiniband_retransmission_events_total count counter error no [1]',
       'pcie_aer_messages_total count counter error yes',
       'pcie_aer_errors_total count counter error yes',
       'pcie_device_info - info - yes',
       '',
     ]);
-    assert.match(lines[6], /^\[1] No InfiniBand/);
+    assert.match(lines[8], /^\[1] No InfiniBand/);
   });
 
   it('refuses a wrong flag rather than blaming the machine', async () => {

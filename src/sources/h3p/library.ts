@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { addon, detached, type H3pScan, type Handle } from '../../native/addon.js';
 import { builtPath } from '../../native/load.js';
 import { readFiles, readTexts } from '../../native/read-files.js';
+import { excludedAddresses } from '../../pci/excluded.js';
 import { formatPciAddress } from '../../pci/pci-address.js';
 import { entriesOf } from '../../pci/sysfs.js';
 import { type Options, runDirOf } from '../../settings/options.js';
@@ -22,9 +23,10 @@ export interface OpenChip extends Chip {
 }
 
 /** The first function with the ids that the library accepts. Unlike the library, this needs no root. */
-async function findSwitchInSysfs(sysfs: string): Promise<string | undefined> {
-  const folder = join(sysfs, 'bus/pci/devices');
-  const addresses = entriesOf(folder);
+async function findSwitchInSysfs(options: Options): Promise<string | undefined> {
+  const folder = join(options.sysfs, 'bus/pci/devices');
+  const excluded = excludedAddresses(options);
+  const addresses = entriesOf(folder).filter((address) => !excluded.has(address));
   const vendors = await readTexts(addresses.map((address) => join(folder, address, 'vendor')));
   const broadcom = addresses.filter((_, index) => Number(vendors[index]) === 0x1000);
   const ids = (await readTexts(broadcom.map((address) => join(folder, address, 'device')))).map(Number);
@@ -54,18 +56,18 @@ async function explainLoadFailure(message: string, library: string, options: Opt
   }
   const remedy = `Get it ${WHERE_FROM} and pass --h3p-library PATH, or try --simulate.`;
   if (options.h3pLibrary !== undefined) return new Failure(`There is no ${library}. ${remedy}`);
-  const address = await findSwitchInSysfs(options.sysfs);
+  const address = await findSwitchInSysfs(options);
   // These chips are in many servers that are not H3 Platform's, so one without the library is no fault.
   return new Absent(
     `${address ? `A switch is at ${address}, but` : 'No H3P switch found, and'} ${library} is not installed. ${remedy}`,
   );
 }
 
-async function explainNoChips(sysfs: string): Promise<Failure> {
-  const address = await findSwitchInSysfs(sysfs);
+async function explainNoChips(options: Options): Promise<Failure> {
+  const address = await findSwitchInSysfs(options);
   if (address === undefined) return new Absent('No H3P switch found. Try --simulate to see what one would show.');
   // Linux shows only 64 bytes of config space to others, and the library then reports no switch.
-  const [config] = await readFiles([join(sysfs, 'bus/pci/devices', address, 'config')]);
+  const [config] = await readFiles([join(options.sysfs, 'bus/pci/devices', address, 'config')]);
   if (typeof config !== 'string' && config.length > 64) {
     return new Absent(
       `The switch at ${address} shows no upstream port to this host, so it cannot be sampled from here.`,
@@ -92,7 +94,7 @@ async function scanChips(options: Options): Promise<OpenChip[]> {
   const { library, simulated, chips } = await scanLibrary(path, options).catch(async (error: unknown) => {
     throw error instanceof Failure ? error : await explainLoadFailure(messageOf(error), path, options);
   });
-  if (chips.length === 0) throw await explainNoChips(options.sysfs);
+  if (chips.length === 0) throw await explainNoChips(options);
   const usable = chips.filter((chip) => chip.usable && chip.ports.length > 0);
   const unusable = chips.find(
     (chip) => !usable.includes(chip) && selects(options.devices, chip.index, formatPciAddress(chip)),

@@ -4,7 +4,7 @@ import { addon } from '../../native/addon.js';
 import { type Options, runDirOf } from '../../settings/options.js';
 import { codeOf, Failure } from '../../support/errors.js';
 import type { Chip } from './chip.js';
-import { prepareRunDir } from './run-dir.js';
+import { entryAt, prepareRunDir } from './run-dir.js';
 import { lockPath } from './share/places.js';
 
 export function openLockFile(path: string): number {

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { installPlugin, isInstalled, pluginSearchFolder, pluginsOffered } from '../../nsys/install.js';
+import { resolveSetting } from '../../settings/options.js';
 import { warn } from '../../support/text.js';
 import { runApplication } from '../../terminal/application.js';
 import { checkOutput, unusedName } from '../../terminal/output-file.js';
@@ -75,9 +76,14 @@ export async function runProfile(
   const folder = mkdtempSync(join(tmpdir(), 'lanescope-'));
   try {
     writeHandover(folder, 'request', request);
-    // The plugin reads its flags from the folder, but its launcher keeps extra certificates only if it sees this one.
+    // The plugin reads its flags from the folder, but its launcher keeps extra certificates only if it sees --sink,
+    // and a package's Node takes the C library that the switch library needs.
     const sink = request.flags.sink === undefined ? [] : ['--sink'];
-    const enable = ['lanescope', HANDOVER_FLAG, folder.replaceAll(',', '\\,'), ...sink].join(',');
+    const named = resolveSetting('h3pLibrary', request.flags);
+    const library = named ? ['--h3p-library', named.includes('/') ? resolve(request.cwd, named) : named] : [];
+    const enable = ['lanescope', HANDOVER_FLAG, folder, ...sink, ...library]
+      .map((word) => word.replaceAll(',', '\\,'))
+      .join(',');
     const outcome = await launch([`--enable=${enable}`], application, environment);
     return { ...outcome, result: readHandover(folder, 'result') };
   } finally {

@@ -8,6 +8,8 @@ import type { ModuleLocation } from './locate.js';
 
 export interface WorkerSetup extends ModuleLocation {
   readonly target: string | undefined;
+  /** The main thread's. Where a package starts Node through its own loader, a thread would name that loader. */
+  readonly execPath: string;
 }
 
 export interface PackedBatch extends Omit<Batch, 'tables' | 'samples'> {

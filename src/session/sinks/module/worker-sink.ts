@@ -43,7 +43,7 @@ export class WorkerSink implements AbandonableSink {
   }
 
   static async open(name: string, location: ModuleLocation, context: SinkContext): Promise<WorkerSink> {
-    const sink = new WorkerSink(name, { ...location, target: context.target }, context);
+    const sink = new WorkerSink(name, { ...location, target: context.target, execPath: process.execPath }, context);
     const error = await within(START_TIME, sink.outcome(), `it was not ready after ${START_TIME / SECOND} s.`);
     if (error === undefined) return sink;
     await sink.abandon();

@@ -5,7 +5,8 @@ import type { Sink, SinkFactory } from '../../../model/sink.js';
 import { messageOf } from '../../../support/errors.js';
 import { BatchUnpacker, type Report, type Request, type WorkerSetup } from './messages.js';
 
-const { specifier, parent, target } = workerData as WorkerSetup;
+const { specifier, parent, target, execPath } = workerData as WorkerSetup;
+process.execPath = execPath;
 const port = parentPort as MessagePort;
 const tell = (report: Report): void => port.postMessage(report);
 const unpacker = new BatchUnpacker();

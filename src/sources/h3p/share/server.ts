@@ -1,8 +1,9 @@
-import { chownSync, existsSync } from 'node:fs';
+import { chownSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import type { Frames } from '../../../native/frames.js';
 import { sameItems } from '../../../support/collections.js';
 import { codeOf, Failure, messageOf } from '../../../support/errors.js';
+import { entryAt } from '../run-dir.js';
 import {
   decodeSubscribe,
   type Demand,
