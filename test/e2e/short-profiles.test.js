@@ -18,10 +18,7 @@ const CAPTURE = [
 
 /** For `env`: the plugin's Node starts this many seconds late, as on a busy machine. */
 function lateBy(seconds) {
-  const node = join(
-    writeTree({ node: `#!/bin/sh\nsleep ${seconds}\nexec '${process.execPath}' "$@"\n` }),
-    'node',
-  );
+  const node = join(writeTree({ node: `#!/bin/sh\nsleep ${seconds}\nexec '${process.execPath}' "$@"\n` }), 'node');
   chmodSync(node, 0o755);
   return { LANESCOPE_NODE: node };
 }
