@@ -25,7 +25,7 @@ export async function sampleInto(
     const ended = until(session).finally(() => session.close());
     const consumed = sinks.consume(batchesOf?.(session) ?? session, observers);
     const [result] = await Promise.all([ended.finally(() => consumed), consumed]);
-    return Number(result ?? 0) || Number(sinks.failedToClose);
+    return typeof result === 'number' && result !== 0 ? result : Number(sinks.failedToClose);
   } finally {
     await session.close();
   }
