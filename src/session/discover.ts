@@ -10,6 +10,9 @@ import { loadSource } from './sources.js';
 
 const DISCOVERY_TIME = 12 * SECOND;
 
+/** A driver has not answered in time. */
+export class HungSearch extends Failure {}
+
 export interface Search {
   readonly source: SourceName;
   /** Whether the user asked for it, by name or by one of its flags. */
@@ -23,7 +26,7 @@ export interface Search {
 async function search(name: SourceName, options: Options): Promise<Search | undefined> {
   const source = await loadSource(name);
   if (!source.fields.some((field) => field.kind !== 'info' && field.module && wants(options, field))) return undefined;
-  const hung = new Failure(
+  const hung = new HungSearch(
     `Looking for ${name} devices has hung. Check the kernel log, or leave it out with --source.`,
   );
   let pending: Promise<Discovery | Failure> | undefined;
