@@ -41,5 +41,19 @@ const Test oneBadFile("a missing file costs only its own values, and files are r
   check(words.back() == 0b100 && words[Frame::kHeaderWords + 2] == 10);
 });
 
+size_t openFiles() {
+  const std::filesystem::directory_iterator entries("/proc/self/fd");
+  return std::distance(begin(entries), end(entries));
+}
+
+const Test keptOpen("only files that ask for it stay open", [] {
+  const size_t before = openFiles();
+  FileReader reader({{"/proc/self/stat", {0}, false}, {"/proc/self/stat", {0}, true}});
+  std::vector<uint64_t> words(Frame::wordsFor(reader.valueCount()));
+  Frame frame(words, reader.valueCount());
+  reader.read(frame);
+  check(words.back() == 0b11 && openFiles() == before + 1);
+});
+
 }  // namespace
 }  // namespace lanescope::test

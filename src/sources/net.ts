@@ -9,8 +9,9 @@ import type { Source } from '../sampling/source.js';
 import { isExcluded, type Options } from '../settings/options.js';
 import { Absent, UsageError } from '../support/errors.js';
 import { listed } from '../support/text.js';
-import { SECOND, within } from '../support/time.js';
-import { counterFiles, type FileDevice, MAX_PROBE_TIME } from './common/counter-files.js';
+import { SECOND } from '../support/time.js';
+import { counterFiles, type FileDevice } from './common/counter-files.js';
+import { Probe } from './common/probe.js';
 import { Refusals } from './common/refusals.js';
 import {
   DIRECTION_TITLES,
@@ -122,19 +123,18 @@ function choose(options: Options): Interface[] {
 /** Finds the chosen interfaces, each with the capacity that its `speed` gives it now. */
 class Interfaces {
   private readonly refusals = new Refusals();
-  private speeds = new Map<string, string>();
-  private reading: Promise<void> | undefined;
+  private readonly probe = new Probe();
+  private speeds = new Map<string, number>();
 
   constructor(private readonly options: Options) {}
 
   async find(): Promise<FileDevice[]> {
     const chosen = choose(this.options);
     // `speed` takes the lock of all networking, which a driver can hold for long.
-    this.reading ??= this.readSpeeds(chosen.filter(({ isWired }) => isWired)).finally(() => (this.reading = undefined));
-    await within(MAX_PROBE_TIME, this.reading, undefined);
+    await this.probe.run(() => this.readSpeeds(chosen.filter(({ isWired }) => isWired)));
     return chosen.map((each) => {
       // In Mb/s. An unknown speed is -1, or all ones in 16 or 32 bits.
-      const speed = Number(this.speeds.get(join(each.folder, 'speed')));
+      const speed = this.speeds.get(each.name) ?? NaN;
       const capacity = (speed * 1e6) / 8;
       return describe(each, speed > 0 && speed !== 0xffff && capacity <= MAX_PORT_BYTES ? capacity : undefined);
     });
@@ -143,9 +143,10 @@ class Interfaces {
   /** An interface refuses its speed while it is switched off, and some always do. */
   private async readSpeeds(wired: readonly Interface[]): Promise<void> {
     const states = await readTexts(wired.map(({ folder }) => join(folder, 'operstate')));
-    this.speeds = await this.refusals.read(
+    const texts = await this.refusals.readTexts(
       wired.map(({ name, folder }, index) => ({ name, paths: [join(folder, 'speed')], condition: states[index] })),
     );
+    this.speeds = new Map(wired.map(({ name }, index) => [name, Number(texts[index][0])]));
   }
 }
 

@@ -6,9 +6,10 @@ import { excludedAddresses } from '../../dist/src/pci/excluded.js';
 import { resolveOptions } from '../../dist/src/settings/options.js';
 import { Refusals } from '../../dist/src/sources/common/refusals.js';
 import { sample } from '../support/batches.js';
-import { LANESCOPE, start } from '../support/cli.js';
+import { eventually, LANESCOPE, start } from '../support/cli.js';
 import { addDisk, addInterface, addPort, capacityOf, poke, RECEIVERS, refuse, tablesOf } from '../support/counters.js';
 import { tempFolder, writeTree } from '../support/files.js';
+import { needNsys, profile } from '../support/nsys.js';
 import { AT, smallServer } from '../support/pci-tree.js';
 
 const DROPPED = 'lanescope_source_dropped_values_total';
@@ -103,10 +104,12 @@ describe('a file that refuses every read', () => {
     }
     refuse(join(addInterface(tree, 'eth0', AT.nic), 'statistics/rx_bytes'));
     refuse(join(addDisk(tree, 'sda', AT.disk), 'stat'));
-    const args = ['watch', '-s', 'net,infiniband,block', '--json', '--count', '3', '--sysfs', tree.sysfs];
+    for (const file of ['current_link_speed', 'aer_dev_fatal']) refuse(join(tree.folder(AT.gpu), file));
+    const args = ['watch', '-s', 'net,infiniband,block,pcie', '--json', '--count', '3', '--sysfs', tree.sysfs];
     const { lines, stdout, stderr } = await traced(['-e', 'trace=read,pread64', '-e', 'status=failed'], args);
-    assert.equal(lines.filter((line) => line.includes('EINVAL')).length, 6);
+    assert.equal(lines.filter((line) => line.includes('EINVAL')).length, 8);
     assert.deepEqual((stdout + stderr).match(/Unsupported[^"\n]*|is lost/g).sort(), [
+      'Unsupported on 0000:03:00.0, and left alone: current_link_speed, aer_dev_fatal (EINVAL)',
       'Unsupported on eth0, and left alone: rx_bytes (EINVAL)',
       'Unsupported on mlx5_0 port 1, mlx5_1 port 1, and left alone: port_rcv_data, symbol_error (EINVAL)',
       'Unsupported on sda, and left alone: stat (EINVAL)',
@@ -115,10 +118,10 @@ describe('a file that refuses every read', () => {
     assert.equal(run.last('infiniband_transmit_bytes_total'), 8);
   });
 
-  it('is asked again when its link changes, and one that has answered is never given up', async () => {
+  it('is asked again when its link changes, and one that has answered is only asked less often', async () => {
     const path = join(writeTree({ rate: '1' }), 'rate');
     const refusals = new Refusals();
-    const ask = async (condition) => (await refusals.read([{ name: 'a', paths: [path], condition }])).get(path);
+    const ask = async (condition) => (await refusals.readTexts([{ name: 'a', paths: [path], condition }]))[0][0];
     const mend = (text) => [rmSync(path), writeFileSync(path, text)];
     refuse(path);
     assert.equal(await ask('down'), undefined);
@@ -128,6 +131,11 @@ describe('a file that refuses every read', () => {
     assert.equal(await ask('up'), undefined);
     mend('3');
     assert.equal(await ask('up'), '3');
+    refuse(path);
+    for (let count = 0; count < 3; count++) await ask('up');
+    mend('4');
+    assert.equal(await ask('up'), undefined);
+    assert.equal(await eventually(() => ask('up')), '4');
   });
 });
 
@@ -159,6 +167,18 @@ describe('--exclude', () => {
     for (const pattern of [/eth1.*rx_bytes/, /mlx5_1.*state/, /sdb\/stat/, /05:00\.0\/current_link/]) {
       assert.ok(opened(pattern).length > 0, String(pattern));
     }
+  });
+
+  it('holds in both plugins, under the real nsys', async function () {
+    needNsys(this);
+    const env = { LANESCOPE_SYSFS: machine().sysfs, LANESCOPE_SCENARIO: 'steady' };
+    const own = await profile('lanescope,-s,net,--exclude,eth0', ['sleep', '1'], { env });
+    assert.deepEqual(
+      own.strings.filter((text) => /^eth.*throughput$/.test(text)),
+      [`eth1 (${AT.gpu}): throughput`],
+    );
+    const dropIn = await profile('h3_sw_counters,--exclude,5100:01:00.0', ['sleep', '1'], { env });
+    assert.deepEqual(dropIn.domains.join().match(/\d{4}:01:00\.0/g), ['5101:01:00.0']);
   });
 
   it('is named as the cause when nothing is left', async () => {

@@ -9,14 +9,13 @@ import { type Options, wants } from '../../settings/options.js';
 import { entryOf } from '../../support/collections.js';
 import { messageOf } from '../../support/errors.js';
 import { withPrefix } from '../../support/text.js';
-import { MILLISECOND, SECOND, within } from '../../support/time.js';
+import { MILLISECOND, SECOND } from '../../support/time.js';
 import { grouped } from './grouped.js';
+import { Probe } from './probe.js';
 import { Refusals } from './refusals.js';
 
 const RESCAN_INTERVAL = 5 * SECOND;
 const SLOW_INTERVAL = SECOND;
-/** A driver that is stuck delays the other devices by no more than this. */
-export const MAX_PROBE_TIME = 2 * SECOND;
 
 /** One unsigned integer in a kernel file. Of several for one series, the first that is not refused is read. */
 export interface FileValue extends Omit<SlotPlan, 'slot' | 'parts'> {
@@ -52,24 +51,32 @@ const signatureOf = (devices: readonly FileDevice[]): string =>
     .flatMap((device) => [capacityOf(device), ...device.values.map((each) => pathsOf(each).join() + each.series.key)])
     .join();
 
-/** Leaves each device the values that are wanted, and that it does not refuse. */
-async function readable(found: readonly FileDevice[], refusals: Refusals, options: Options): Promise<FileDevice[]> {
-  const devices = found.map((each) => ({
-    ...each,
-    values: each.values.filter(({ series }) => wants(options, series.field)),
-  }));
-  const questions = devices.map((each) => ({
-    name: nameOf(each),
-    paths: each.values.flatMap(pathsOf),
-    condition: capacityOf(each),
-  }));
-  await within(MAX_PROBE_TIME, refusals.read(questions, { onlyNew: true }), undefined);
-  return devices.map((device) => {
-    const offered = device.values.filter(
-      (each) => !pathsOf(each).some((path) => refusals.isRefused(nameOf(device), path)),
-    );
-    return { ...device, values: [...grouped(offered, ({ series }) => series.key).values()].map(([first]) => first) };
-  });
+/** Leaves each device the values that are wanted, and that it does not refuse. Each file is tried until it is known. */
+class Screening {
+  readonly refusals = new Refusals();
+  private readonly probe = new Probe();
+
+  constructor(private readonly options: Options) {}
+
+  async apply(found: readonly FileDevice[]): Promise<FileDevice[]> {
+    const { refusals, options } = this;
+    const devices = found.map((each) => ({
+      ...each,
+      values: each.values.filter(({ series }) => wants(options, series.field)),
+    }));
+    const questions = devices.map((each) => ({
+      name: nameOf(each),
+      paths: [...new Set(each.values.flatMap(pathsOf))].filter((path) => !refusals.hasAnswered(nameOf(each), path)),
+      condition: capacityOf(each),
+    }));
+    await this.probe.run(() => refusals.readTexts(questions));
+    return devices.map((device) => {
+      const isOffered = (each: FileValue): boolean =>
+        !pathsOf(each).some((path) => refusals.isRefused(nameOf(device), path));
+      const choices = grouped(device.values.filter(isOffered), ({ series }) => series.key);
+      return { ...device, values: [...choices.values()].map(([first]) => first) };
+    });
+  }
 }
 
 function withoutCapacity(device: FileDevice): FileDevice {
@@ -130,7 +137,7 @@ class CounterFilesFeed implements Feed {
   ) {
     this.counters = entryOf(totals, output, () => new Map<string, Counter>());
     this.start();
-    this.tellRefusals();
+    this.refusals.tell(this.output);
     this.timer = setInterval(() => void this.rescan(), RESCAN_INTERVAL / MILLISECOND).unref();
   }
 
@@ -165,11 +172,6 @@ class CounterFilesFeed implements Feed {
       this.feeds.push(startReading(devices, intervalOf(devices[0].values[0]), this.counters, this.output));
   }
 
-  private tellRefusals(): void {
-    for (const message of this.refusals.news())
-      this.output.report('notice', message, undefined, undefined, { severity: 'info' });
-  }
-
   /** The device, without a capacity that its own counters have shown to be false. */
   private believed(device: FileDevice): FileDevice {
     const capacity = capacityOf(device);
@@ -190,7 +192,7 @@ class CounterFilesFeed implements Feed {
     this.rescanning = true;
     try {
       const devices = (await this.find()).map((device) => this.believed(device));
-      this.tellRefusals();
+      this.refusals.tell(this.output);
       if (signatureOf(devices) !== signatureOf(this.devices)) await this.replaceFeeds(devices);
     } catch (error) {
       if (!this.stopped) this.output.restart(new Error(`Cannot look for devices: ${messageOf(error)}`));
@@ -212,8 +214,8 @@ class CounterFilesFeed implements Feed {
 
 /** For a source whose values are integers in files. `find` is called again every few seconds, and may find none. */
 export async function counterFiles(found: readonly FileDevice[], find: Find, options: Options): Promise<Discovery> {
-  const refusals = new Refusals();
-  const devices = await readable(found, refusals, options);
-  const findAgain = async (): Promise<FileDevice[]> => readable(await find(), refusals, options);
-  return { start: (output) => [new CounterFilesFeed(devices, findAgain, refusals, options, output)] };
+  const screening = new Screening(options);
+  const devices = await screening.apply(found);
+  const findAgain = async (): Promise<FileDevice[]> => screening.apply(await find());
+  return { start: (output) => [new CounterFilesFeed(devices, findAgain, screening.refusals, options, output)] };
 }

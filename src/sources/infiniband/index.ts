@@ -4,8 +4,8 @@ import { PolledFeed } from '../../sampling/polled-feed.js';
 import type { Source } from '../../sampling/source.js';
 import { type Options, wants } from '../../settings/options.js';
 import { Absent } from '../../support/errors.js';
-import { within } from '../../support/time.js';
-import { counterFiles, type FileDevice, MAX_PROBE_TIME } from '../common/counter-files.js';
+import { counterFiles, type FileDevice } from '../common/counter-files.js';
+import { Probe } from '../common/probe.js';
 import { listTrafficFields } from '../common/traffic.js';
 import { COUNT_FIELDS, STATE_FIELDS, TRAFFIC } from './fields.js';
 import { describeCounters, driverCountersOf } from './port-counters.js';
@@ -17,15 +17,14 @@ class Adapters {
   ports: readonly RdmaPort[] = [];
   private readonly states = new PortStates();
   private facts = new Map<string, { capacity?: number; lifespan?: string }>();
-  private reading: Promise<void> | undefined;
+  private readonly probe = new Probe();
 
   constructor(private readonly options: Options) {}
 
   async find(): Promise<FileDevice[]> {
     const ports = (this.ports = findPorts(this.options));
     if (ports.length === 0) return [];
-    this.reading ??= this.readFacts(ports).finally(() => (this.reading = undefined));
-    await within(MAX_PROBE_TIME, this.reading, undefined);
+    await this.probe.run(() => this.readFacts(ports));
     return ports.map((port) => {
       const { capacity, lifespan } = this.facts.get(port.name) ?? {};
       return describeCounters(port, capacity, lifespan);

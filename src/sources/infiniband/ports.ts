@@ -89,19 +89,21 @@ export class PortStates {
   private readonly linkFiles = new Refusals();
 
   async read(ports: readonly RdmaPort[]): Promise<PortState[]> {
-    const states = await this.stateFiles.read(ports.map(({ name, folder }) => ({ name, paths: [`${folder}/state`] })));
+    const states = await this.stateFiles.readTexts(
+      ports.map(({ name, folder }) => ({ name, paths: [`${folder}/state`] })),
+    );
     // A port without a link may refuse its rate.
-    const links = await this.linkFiles.read(
-      ports.map(({ name, folder }) => ({
+    const links = await this.linkFiles.readTexts(
+      ports.map(({ name, folder }, index) => ({
         name,
         paths: ['phys_state', 'rate', 'link_layer'].map((file) => `${folder}/${file}`),
-        condition: states.get(`${folder}/state`),
+        condition: states[index][0],
       })),
     );
-    return ports.map((port) => {
-      const { name, folder } = port;
-      const logical = parseNamed(states.get(`${folder}/state`));
-      const physical = parseNamed(links.get(`${folder}/phys_state`));
+    return ports.map(({ name, folder, driver }, index) => {
+      const [[state], [physicalState, rate, layer]] = [states[index], links[index]];
+      const logical = parseNamed(state);
+      const physical = parseNamed(physicalState);
       // The rate of a port that is down is only where training would start.
       const hasLink =
         logical.id !== DOWN && (!physical.id || LINK_UP.includes(physical.id) || isActive(logical.id ?? 0));
@@ -109,9 +111,8 @@ export class PortStates {
         state: logical.id,
         physicalState: physical.id,
         text: `${logical.name ?? 'unknown'}${physical.name ? ` (${physical.name})` : ''}`,
-        ...(hasLink &&
-          parseRate(links.get(`${folder}/rate`), links.get(`${folder}/link_layer`), port.driver === 'efa')),
-        isSilent: !states.has(`${folder}/state`) && this.stateFiles.hasAnswered(name),
+        ...(hasLink && parseRate(rate, layer, driver === 'efa')),
+        isSilent: state === undefined && this.stateFiles.hasAnswered(name, `${folder}/state`),
       };
     });
   }

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
-import { readFiles } from '../../native/read-files.js';
 import { AER_FILES, ROOT_PORT_FILES } from '../../pci/aer.js';
 import { excludedAddresses } from '../../pci/excluded.js';
 import { endsOf, findFunctions, listAddresses, nameOf, type PciFunction } from '../../pci/functions.js';
 import { LinkReader } from '../../pci/link-reader.js';
 import { PciNames } from '../../pci/pci-names.js';
 import type { DeviceReading, Poll } from '../../sampling/polled-feed.js';
+import type { SourceOutput } from '../../sampling/source-output.js';
 import { type Options, wants } from '../../settings/options.js';
 import { now, SECOND } from '../../support/time.js';
+import { Refusals } from '../common/refusals.js';
 import { AER_FIELDS, LINK_FIELDS } from './fields.js';
 import { FunctionTable } from './function-table.js';
 
@@ -31,9 +32,13 @@ export class FabricPoll implements Poll {
   private lastScan = -Infinity;
   private watched: readonly Watched[] = [];
   private linked: readonly PciFunction[] = [];
-  private links = new LinkReader();
+  private readonly refusals = new Refusals();
+  private links = this.newLinkReader();
 
-  constructor(private readonly options: Options) {
+  constructor(
+    private readonly options: Options,
+    private readonly output: SourceOutput,
+  ) {
     const seconds = Math.ceil(listAddresses(options.sysfs).length / FUNCTIONS_PER_SECOND);
     this.interval = Math.max(options.interval, Math.min(Math.max(seconds, 1) * SECOND, MAX_INTERVAL));
   }
@@ -47,17 +52,19 @@ export class FabricPoll implements Poll {
     this.listing = listing;
 
     const links = await this.links.read(this.linked);
-    const files = await readFiles(this.watched.flatMap(({ aerPaths }) => aerPaths));
+    const files = await this.refusals.read(
+      this.watched.map(({ each, aerPaths }) => ({ name: each.address, paths: aerPaths })),
+    );
+    this.refusals.tell(this.output);
     // Hundreds of functions inside the processor have link files but no link.
     this.linked = this.linked.filter((each) => {
       const link = links.get(each);
       return link?.status !== 'awake' || (link.max ?? link.current) !== undefined;
     });
 
-    let at = 0;
     const changes = new Map<PciFunction | undefined, { table: FunctionTable; message: string }>();
-    for (const { each, table, aerPaths } of this.watched) {
-      table.takeAer(files.slice(at, (at += aerPaths.length)));
+    for (const [index, { each, table }] of this.watched.entries()) {
+      table.takeAer(files[index]);
       const link = links.get(each);
       const message = link && table.takeLink(link);
       if (message === undefined) continue;
@@ -67,6 +74,14 @@ export class FabricPoll implements Poll {
     }
     const messages = new Map([...changes.values()].map(({ table, message }) => [table, message]));
     return this.watched.flatMap(({ each, table }) => table.reading(each.folder, messages.get(table)) ?? []);
+  }
+
+  private newLinkReader(): LinkReader {
+    return new LinkReader((functions, files) =>
+      this.refusals.read(
+        functions.map(({ address, folder }) => ({ name: address, paths: files.map((file) => `${folder}/${file}`) })),
+      ),
+    );
   }
 
   private async scan(addresses: string[], excluded: ReadonlySet<string>): Promise<void> {
@@ -90,7 +105,8 @@ export class FabricPoll implements Poll {
       return { each, table, aerPaths: files.map((file) => `${each.folder}/${file}`) };
     });
     this.linked = [...linked];
-    this.links = new LinkReader();
+    this.refusals.keepOnly(addresses);
+    this.links = this.newLinkReader();
     this.lastScan = now();
   }
 }

@@ -34,7 +34,7 @@ const pcie: Source = {
         ...(hasLinks ? [] : because(LINK_FIELDS, NO_LINKS)),
         ...(hasAer ? [] : because(AER_FIELDS, NO_AER)),
       ]),
-      start: (output) => [new PolledFeed(new FabricPoll(options), output)],
+      start: (output) => [new PolledFeed(new FabricPoll(options, output), output)],
     };
   },
 };
