@@ -7,7 +7,7 @@ import report from '../tools/report/report.js';
 export default class Report extends BaseCommand {
   static override summary = 'Make a web page of a recording';
   static override description =
-    'One HTML file that works offline: findings, a heat map of the ports, charts that zoom together, and the topology.';
+    "One HTML file that works offline: the answer, a picture of the fabric, the application's ranges, and charts of any port that zoom together. The view is kept in the page's address, so it can be passed on.";
   static override examples = [
     'lanescope report run.arrows',
     'lanescope report run.arrows --from 30s --to 45s -p 0,16 -o incident.html',

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { HEALTH_FIELDS } from '../../dist/src/model/health.js';
+import { defineSeries } from '../../dist/src/model/table.js';
 import { Excerpt } from '../../dist/src/recording/excerpt.js';
 import { parseSelection } from '../../dist/src/recording/selection.js';
 import { findingsOf } from '../../dist/src/tools/report/findings.js';
-import { layOut } from '../../dist/src/tools/report/layout.js';
+import { Ports } from '../../dist/src/tools/report/ports.js';
 import { Survey } from '../../dist/src/tools/report/survey.js';
 import { BEGAN, playTables, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
 
@@ -10,7 +12,8 @@ const surveyOf = async (batches, flags = {}) =>
   Survey.of(await Excerpt.open(await writeRecording(batches), parseSelection(flags)));
 
 async function findings(batches, flags) {
-  const all = findingsOf(await surveyOf(batches, flags));
+  const survey = await surveyOf(batches, flags);
+  const all = findingsOf(survey, new Ports(survey.extremes.values()));
   const line = ({ text, time }) => (time === undefined ? text : `${(time - BEGAN) / 1e9}: ${text}`);
   return Object.fromEntries(all.map(({ topic, headline, details }) => [topic, [headline, ...details.map(line)]]));
 }
@@ -34,11 +37,11 @@ describe('the findings of a report', () => {
 
   it('are the true figures of an incident', async () => {
     assert.deepEqual(await findings(incident()), {
-      'Busiest port': ['Port 16', 'Switch 0: 8.00 GB in both directions', '1.01: Receive peaked at 9.50 GB/s'],
-      'Time spent saturated': ['500 ms at 90% or more', '1.01: Switch 0, Port 16, receive: 500 ms of 3.75 s'],
+      'Most bytes': ['8.00 GB', '1.01: Switch 0, Port 16, receive: 8.00 GB, with a peak of 9.50 GB/s'],
+      'Time spent saturated': ['500 ms at 90% or more', '1.01: Switch 0, Port 16, from the device: 500 ms of 3.75 s'],
       'New errors': ['7 errors', '2: Switch 0, Port 16: Bad TLP +7'],
       'Link changes': ['1 change', '2.5: now x8'],
-      Gaps: ['1 gap', '3: Switch 0, 0000:00:00.0, throughput: not measured for 250 ms'],
+      Gaps: ['1 gap', '3: Switch 0, 0000:00:00.0, throughput: not measured for 250 ms. Cause: gone'],
       'Lost devices and XIDs': ['1 event', '3: gone'],
     });
   });
@@ -51,7 +54,7 @@ describe('the findings of a report', () => {
 
   it('tell what was not measured from what did not happen', async () => {
     const found = await findings(incident(), { module: 'error' });
-    assert.deepEqual([found['Busiest port'][0], found['Time spent saturated'][0]], ['Not measured', 'Not measured']);
+    assert.deepEqual([found['Most bytes'][0], found['Time spent saturated'][0]], ['Not measured', 'Not measured']);
     assert.deepEqual((await findings(incident(), { module: 'throughput' }))['New errors'], ['Not measured']);
   });
 
@@ -62,23 +65,35 @@ describe('the findings of a report', () => {
 
   it('count time between two windows as a gap', async () => {
     const batches = [...playTables([switchTable()], 1, steadyValue)].toSpliced(2, 1);
-    assert.match((await findings(batches)).Gaps[1], /^0.4: .*200 ms/);
+    assert.match((await findings(batches)).Gaps[1], /^0.4: .*200 ms. Cause: the recording does not say why/);
   });
-});
 
-describe('the layout of a report', () => {
-  it('draws the busiest of many ports, and counts the rest', async () => {
-    const table = switchTable({ ports: [...Array(144).keys()] });
-    const valueOf = (series, window) => steadyValue(series, window) * (series.labels.port === '143' ? 2 : 1);
-    const { extremes } = await surveyOf(playTables([table], 0.2, valueOf));
-    const { heatRows, quieterRows, sections } = layOut([...extremes.values()]);
-    assert.deepEqual([heatRows.length, quieterRows, heatRows.at(-1).label], [64, 80, 'Port 143']);
-    assert.deepEqual(
-      sections[0].charts.map(({ title, lines, quieterLines }) => [title, lines.at(-1).label, quieterLines]),
-      [
-        ['Receive', 'Port 143', 132],
-        ['Receive use', 'Port 143', 132],
-      ],
-    );
+  it('blame a long silence of the recording on that, and not on an earlier loss', async () => {
+    const events = [{ time: 0.1, kind: 'lost', message: 'gone' }];
+    const batches = [...playTables([switchTable()], 5, steadyValue, { events })].toSpliced(2, 15);
+    assert.match((await findings(batches)).Gaps[1], /3 s. Cause: nothing was being recorded/);
+  });
+
+  for (const [counter, labels, cause] of [
+    ['droppedFrames', { source: 'h3p' }, /too busy/],
+    ['droppedFrames', { source: 'net' }, /does not say/],
+    ['sinkDrops', { sink: 'file' }, /disk was too slow/],
+    ['droppedValues', { source: 'h3p' }, /not be trusted.*earlier: a read was held up/],
+  ]) {
+    it(`explain a gap by ${counter} of ${Object.values(labels)} as ${cause}`, async () => {
+      const series = [defineSeries(HEALTH_FIELDS[counter], labels)];
+      const health = { source: 'lanescope', device: '', title: '', simulated: false, interval: 1e9, series, info: [] };
+      const valueOf = (each, window, table) =>
+        table === health ? Number(window >= 3) : window >= 310 && window < 320 ? NaN : steadyValue(each, window);
+      const events = [{ time: 0.5, device: '0000:00:00.0', message: 'a read was held up' }];
+      assert.match((await findings(playTables([switchTable(), health], 5, valueOf, { events }))).Gaps[1], cause);
+    });
+  }
+
+  it('count on after an error counter has begun anew', async () => {
+    const valueOf = (series, window) =>
+      series.field.role === 'errors' ? [100, 103, 0, 2][Math.floor(window / 25)] : 0;
+    const found = await findings(playTables([switchTable({ ports: [16] })], 1, valueOf));
+    assert.deepEqual(found['New errors'], ['5 errors', '0.26: Switch 0, Port 16: Bad TLP +5']);
   });
 });

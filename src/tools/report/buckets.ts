@@ -1,79 +1,100 @@
-import type { Samples } from '../../model/samples.js';
-import type { Extremes } from './survey.js';
+import { LinkFinder, type LinkWindows } from '../../analysis/link-windows.js';
+import type { Batch } from '../../model/batch.js';
+import type { Table } from '../../model/table.js';
+import { entryOf } from '../../support/collections.js';
+import { type Column, columnsOf, readColumn } from './columns.js';
+import type { Extremes, Sampling } from './extremes.js';
+import { LineWriter, type TrackPlan, TrackWriter } from './track-writer.js';
 
 const MAX_BUCKETS = 8000;
-/** Buckets of all lines together. It bounds memory and the page's size. */
-const MAX_CELLS = 1_000_000;
-/** Windows do not fall on bucket edges, so a few buckets to a window keep its shape. */
-const BUCKETS_PER_WINDOW = 4;
+/** Of all buckets together, before compression. It bounds memory and the page's size, however noisy the values are. */
+const MAX_BYTES = 8e6;
+const BYTES = { code: 2, bucket: 24 };
+/** The share of a track's buckets that may be added so that none reaches across a gap. */
+const SPARE = 0.125;
 
-/** Divides time evenly, and keeps each line's highest, mean and lowest value in each part. No peak is lost. */
+const codesOf = ({ windowsPerBucket, capacity }: TrackPlan): number => capacity * (windowsPerBucket > 1 ? 3 : 1);
+
+function planOf({ windows, holes }: Sampling, lines: number, most: number, duration: number): TrackPlan {
+  // A single window has one value and not three, so three times as many fit.
+  const fitting = windows <= most * 3 ? 1 : Math.ceil(windows / most);
+  const windowsPerBucket = lines > 0 ? fitting : Math.max(windows, 1);
+  const spare = windowsPerBucket > 1 ? Math.min(holes, Math.ceil(most * SPARE)) : 0;
+  const maxHole = spare > 0 && spare < holes ? duration / spare : 0;
+  return { windowsPerBucket, maxHole, capacity: Math.ceil(windows / windowsPerBucket) + spare };
+}
+
+/** The finest buckets that fit. `lines` tells how many series of each sampling need codes. */
+function planAll(lines: ReadonlyMap<Sampling, number>, duration: number): TrackPlan[] {
+  const counts = [...lines.values()];
+  for (let most = MAX_BUCKETS; ; most = Math.floor(most * 0.95)) {
+    const plans = [...lines].map(([sampling, count]) => planOf(sampling, count, most, duration));
+    const bytesOf = (plan: TrackPlan, at: number): number =>
+      codesOf(plan) * counts[at] * BYTES.code + plan.capacity * BYTES.bucket;
+    if (most === 1 || plans.reduce((sum, plan, at) => sum + bytesOf(plan, at), 0) <= MAX_BYTES) return plans;
+  }
+}
+
+interface TablePlan {
+  readonly tracks: readonly TrackWriter[];
+  readonly lines: readonly (readonly [Column, LineWriter])[];
+}
+
+/**
+ * The values of every line, from a second reading. A constant needs no codes, and a utilization that keeps one ratio
+ * to its rate shares that one's, since codes are relative to their line's highest value.
+ */
 export class Buckets {
-  readonly count: number;
-  /** Nanoseconds. */
-  readonly width: number;
-  private readonly numbers: ReadonlyMap<string, number>;
-  private readonly high: Float32Array;
-  private readonly low: Float32Array;
-  private readonly sum: Float64Array;
-  private readonly weight: Float64Array;
+  readonly tracks: ReadonlyMap<Sampling, TrackWriter>;
+  readonly codes: Uint16Array;
+  private readonly writers = new Map<string, LineWriter>();
+  private readonly trackOfLine = new Map<string, TrackWriter>();
+  private readonly links = new LinkFinder();
+  private readonly plans = new WeakMap<Table, TablePlan>();
 
-  constructor(
-    private readonly lines: readonly Extremes[],
-    private readonly start: number,
-    private readonly end: number,
-  ) {
-    const shortest = Math.min(...lines.map(({ table }) => table.interval));
-    const useful = Math.ceil(((end - start) / Math.max(shortest, 1)) * BUCKETS_PER_WINDOW);
-    this.count = Math.max(Math.min(useful, MAX_BUCKETS, Math.floor(MAX_CELLS / lines.length)), 1);
-    this.width = Math.max(end - start, 1) / this.count;
-    this.numbers = new Map(lines.map(({ series }, line) => [series.key, line]));
-    const cells = lines.length * this.count;
-    this.high = new Float32Array(cells).fill(-Infinity);
-    this.low = new Float32Array(cells).fill(Infinity);
-    this.sum = new Float64Array(cells);
-    this.weight = new Float64Array(cells);
-  }
-
-  add(samples: Samples): void {
-    samples.table.series.forEach(({ key }, index) => {
-      const line = this.numbers.get(key);
-      if (line !== undefined) this.addSeries(samples, index, line);
-    });
-  }
-
-  /** The highest values, the means, then the lowest; each line after line. NaN where nothing was measured. */
-  pack(): Float32Array {
-    const { high, low, sum, weight } = this;
-    const packed = new Float32Array(high.length * 3).fill(NaN);
-    weight.forEach((time, cell) => {
-      if (high[cell] < low[cell]) return;
-      packed[cell] = high[cell];
-      packed[cell + high.length] = time > 0 ? sum[cell] / time : high[cell];
-      packed[cell + high.length * 2] = low[cell];
-    });
-    return packed;
-  }
-
-  private addSeries(samples: Samples, index: number, line: number): void {
-    const { high, low, sum, weight, count, width } = this;
-    const { series, first } = this.lines[line];
-    const base = series.field.kind === 'counter' ? first : 0;
-    for (let window = 0; window < samples.count; window++) {
-      const measured = samples.value(window, index);
-      if (measured === undefined || samples.end[window] > this.end) continue;
-      const value = measured - base;
-      const from = Math.max((samples.start[window] - this.start) / width, 0);
-      const to = Math.max((samples.end[window] - this.start) / width, 0);
-      let bucket = Math.min(Math.floor(from), count - 1);
-      do {
-        const cell = line * count + bucket;
-        const share = Math.min(to, bucket + 1) - Math.max(from, bucket);
-        if (value > high[cell]) high[cell] = value;
-        if (value < low[cell]) low[cell] = value;
-        sum[cell] += value * share;
-        weight[cell] += share;
-      } while (++bucket < to && bucket < count);
+  constructor(lines: readonly Extremes[], duration: number) {
+    const stored = new Set(lines.map((each) => each.proportionalTo ?? each).filter(({ isConstant }) => !isConstant));
+    const counts = new Map(lines.map(({ sampling }) => [sampling, 0]));
+    for (const { sampling } of stored) counts.set(sampling, (counts.get(sampling) ?? 0) + 1);
+    const plans = planAll(counts, duration);
+    this.tracks = new Map([...counts.keys()].map((sampling, at) => [sampling, new TrackWriter(sampling, plans[at])]));
+    this.codes = new Uint16Array([...counts.values()].reduce((sum, count, at) => sum + count * codesOf(plans[at]), 0));
+    let at = 0;
+    for (const each of lines) {
+      const track = this.tracks.get(each.sampling);
+      if (track) this.trackOfLine.set(each.series.key, track);
+      if (!track || !stored.has(each)) continue;
+      this.writers.set(each.series.key, new LineWriter(each, track, this.codes, at));
+      at += codesOf(track.plan);
     }
+  }
+
+  add(batch: Batch): void {
+    for (const samples of batch.samples) {
+      const windows = this.links.read(samples);
+      const { tracks, lines } = entryOf(this.plans, samples.table, () => this.planOf(windows));
+      for (const track of tracks) track.add(samples);
+      for (const [column, line] of lines) line.add(samples, readColumn(samples, column, line.rise));
+    }
+  }
+
+  finish(): void {
+    for (const writer of this.writers.values()) writer.flush();
+  }
+
+  /** Where a line's codes begin. Undefined for a constant. */
+  placeOf(line: Extremes): number | undefined {
+    return this.writers.get((line.proportionalTo ?? line).series.key)?.at;
+  }
+
+  private planOf(windows: LinkWindows): TablePlan {
+    const columns = columnsOf(windows);
+    return {
+      tracks: [...new Set(columns.flatMap(({ series }) => this.trackOfLine.get(series.key) ?? []))],
+      lines: columns.flatMap((column) => {
+        const writer = this.writers.get(column.series.key);
+        return writer ? [[column, writer] as const] : [];
+      }),
+    };
   }
 }

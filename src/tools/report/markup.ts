@@ -18,3 +18,10 @@ function render(part: Part): string {
 export function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
   return new Markup(literals.map((literal, index) => literal + render(parts.at(index))).join(''));
 }
+
+/** The first `most` items, then the others behind "and 3 more". `wrap` puts either part in its list or table. */
+export function firstFew(items: readonly Markup[], most: number, wrap: (part: readonly Markup[]) => Markup): Markup {
+  const rest = items.slice(most);
+  const more = html`<summary>and ${rest.length.toLocaleString('en')} more</summary>`;
+  return html`${wrap(items.slice(0, most))}${rest.length > 0 && html`<details class="more">${more}${wrap(rest)}</details>`}`;
+}

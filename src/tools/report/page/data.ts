@@ -1,37 +1,105 @@
-// What the page's script is given. Times are seconds since the recording began; a `line` is a number in `values`.
+// What the page's script is given. Times are seconds since the recording began, unless they say otherwise.
 
-export interface HeatRow {
+import type { Field } from '../../../model/field.js';
+import type { Direction } from '../../../model/table.js';
+
+export type Span = readonly [from: number, to: number];
+
+/** A port, device or process. */
+export interface Port {
+  /** Its name in the page's address. */
+  readonly key: string;
+  /** What holds it, such as a switch. */
   readonly group: string;
   readonly label: string;
-  /** A line for each direction. */
-  readonly rate: readonly number[];
-  readonly utilization: readonly number[];
+  /** For the search: its own number, that of its switch, and its other names. */
+  readonly number?: string;
+  readonly switchIndex?: number;
+  readonly aliases: string;
 }
 
-export interface Chart {
-  readonly title: string;
-  readonly about: string;
+/** What lines need to have in common to share a chart. */
+export interface Scale extends Pick<Field, 'kind' | 'module' | 'role'> {
   /** "%" stands for a ratio. */
   readonly symbol: string;
-  readonly lines: readonly { readonly line: number; readonly subject: string; readonly label: string }[];
-  readonly quieterLines: number;
 }
 
-export interface Section {
+/** One series. `port`, `scale` and `track` are places in the page's lists. */
+export interface Line {
+  readonly port: number;
+  readonly scale: number;
+  readonly track: number;
   readonly title: string;
-  readonly charts: readonly Chart[];
+  readonly direction?: Direction;
+  readonly low: number;
+  readonly high: number;
+  /** Where its codes begin: a peak for each bucket and, if buckets join windows, then the means and the lowest. */
+  readonly at?: number;
+}
+
+/** The buckets of series that are sampled together. A bucket is whole windows, and keeps their true start and end. */
+export interface Track {
+  /** Of the sampling, which may have been restarted with another. */
+  readonly intervals: readonly number[];
+  readonly windowsPerBucket: number;
+  /** The room for each statistic of a line. */
+  readonly capacity: number;
+  /** For each bucket: microseconds since the one before, its microseconds, and its windows. */
+  readonly buckets: readonly number[];
+}
+
+export interface GapMark {
+  readonly tracks: readonly number[];
+  readonly span: Span;
+  readonly cause: string;
+}
+
+export interface LinkUse {
+  readonly rate?: number;
+  readonly utilization?: number;
+  readonly hasErrors?: boolean;
+}
+
+/** All instances of one of the application's ranges. */
+export interface RangeRow {
+  readonly name: string;
+  readonly domain: string;
+  readonly label: string;
+  /** For each bar: nanoseconds since the start of the one before, its nanoseconds, and how many instances it joins. */
+  readonly bars: readonly number[];
+  /** From the analysis, by port: its busier direction while the range was open. Absent if it was not analysed. */
+  readonly links?: Readonly<Partial<Record<number, LinkUse>>>;
+}
+
+/** A switch or device, with the link above it. */
+export interface FabricNode {
+  readonly label: string;
+  readonly name: string;
+  readonly address: string;
+  /** The number of the switch port that it is on. */
+  readonly number?: string;
+  readonly numaNode?: number;
+  /** What measures the link, the best first. */
+  readonly ports: readonly number[];
+  /** When the recording began: how it ran, such as "Gen5 x16", and what both ends can do, in the fields' units. */
+  readonly mode?: string;
+  readonly actual?: { readonly speed?: number; readonly width?: number };
+  readonly expected?: { readonly speed?: number; readonly width?: number };
+  readonly isGpu?: boolean;
+  readonly children: FabricNode[];
 }
 
 export interface PageData {
-  /** Milliseconds since 1970, at time 0. */
-  readonly began: number;
-  readonly start: number;
-  readonly bucketWidth: number;
-  readonly bucketCount: number;
-  readonly lineCount: number;
-  readonly heatRows: readonly HeatRow[];
-  readonly sections: readonly Section[];
+  /** The wall clock can be stepped. From each time on: the seconds since 1970 that time 0 then stands for. */
+  readonly clocks: readonly { readonly since: number; readonly began: number }[];
+  readonly whole: Span;
+  readonly host: string;
+  readonly ports: readonly Port[];
+  readonly scales: readonly Scale[];
+  readonly lines: readonly Line[];
+  readonly tracks: readonly Track[];
+  readonly gaps: readonly GapMark[];
   readonly events: readonly { readonly time: number; readonly message: string }[];
-  /** What `Buckets.pack` gives, gzipped, in base64. */
-  readonly values: string;
+  readonly ranges: readonly RangeRow[];
+  readonly fabric: readonly FabricNode[];
 }

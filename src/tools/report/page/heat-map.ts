@@ -1,108 +1,158 @@
-import type uPlot from 'uplot';
-import type { HeatRow } from './data.js';
-import { createPlot, TIME_AXIS_HEIGHT } from './plot.js';
-import { add, byId, colours, formatValue, type View } from './view.js';
+// A row for each port, coloured by its busier direction.
 
-/** As in the style sheet. */
-const ROW_HEIGHT = 18;
+import { type Measure, MEASURES } from './address.js';
+import { best, groupBy } from './charts.js';
+import { DOWN } from './codes.js';
+import type { Line } from './data.js';
+import { add, addButton, byId, moveWithArrows } from './dom.js';
+import { formatValue } from './format.js';
+import type { Painter } from './painter.js';
+import { Plot, type PlotSpec, ROW_HEIGHT, TIME_AXIS_HEIGHT } from './plot.js';
+import { colour, heatColour } from './theme.js';
+import { describeWindows, gapsOf, spanAt } from './tip.js';
+import { higher } from './values.js';
+import type { View } from './view.js';
+
+const MAX_ROWS_SHOWN = 64;
+/** A browser refuses a canvas as tall as all ports of a large machine. */
+const MAX_ROWS_OF_A_PLOT = 100;
 const SHADES = 64;
-const MEASURES = {
+const LIST = 'heat-map';
+const ABOUT = {
   utilization: { name: 'Share of link capacity', symbol: '%' },
   rate: { name: 'Throughput', symbol: 'B/s' },
 };
-type Measure = keyof typeof MEASURES;
 
-function shades(): string[] {
-  const stops = colours('heat');
-  return Array.from({ length: SHADES }, (_, shade) => {
-    const place = (shade / SHADES) * (stops.length - 1);
-    return `color-mix(in srgb, ${stops[Math.floor(place) + 1]} ${(place % 1) * 100}%, ${stops[Math.floor(place)]})`;
+/** A port's lines, or a heading. */
+type Row = readonly Line[] | string;
+
+function paintRow(painter: Painter, view: View, lines: readonly Line[], y: number, top: number): void {
+  const [first, ...others] = lines.map((line) =>
+    view.values.columns(line, view.statistic, view.span, Math.round(painter.width)),
+  );
+  const shades = first.map((value, x) => {
+    const most = others.reduce((high, each) => higher(high, each[x]), value);
+    return most > DOWN ? Math.min(Math.ceil((most / top) * SHADES), SHADES) : most;
   });
+  const height = ROW_HEIGHT - 2;
+  for (let from = 0, to = 1; from < shades.length; from = to++) {
+    const shade = shades[from];
+    while (to < shades.length && Object.is(shades[to], shade)) to++;
+    if (shade > DOWN) painter.fill(heatColour(shade / SHADES), from, y, to - from, height);
+    else if (Number.isNaN(shade)) painter.hatch(from, y, to - from, height);
+    else painter.down(colour('soft'), from, to, y + height / 2);
+  }
 }
 
-/** A row for each port, coloured by its busier direction. */
-export class HeatMap {
-  private measure: Measure;
-  /** Undefined for a heading. */
-  private rows: (HeatRow | undefined)[] = [];
-  private readonly caption = add(byId('heat-map'), 'figcaption');
-
-  constructor(private readonly view: View) {
-    const { heatRows } = view.data;
-    const measures = (['utilization', 'rate'] as const).filter((each) => heatRows.some((row) => row[each].length > 0));
-    const select = byId('measure') as HTMLSelectElement;
-    for (const each of measures) add(select, 'option', { textContent: MEASURES[each].name });
-    [this.measure] = measures;
-    const spec = {
-      height: this.label(),
-      padding: [0, 24, 0, 0] as uPlot.Padding,
-      series: [{}],
-      data: (): uPlot.AlignedData => [[...view.whole], [null, null]],
-      valueScale: { range: [0, 1] as [number, number] },
-      valueAxis: { values: () => [], grid: { show: false } },
-      paint: (plot: uPlot) => this.paint(plot),
-      onCursor: (times: readonly [number, number] | undefined, top: number) => this.describe(times, top),
-    };
-    const plot = createPlot(add(byId('heat-map'), 'div'), view, spec);
-    select.addEventListener('change', () => {
-      this.measure = measures[select.selectedIndex];
-      spec.height = this.label();
-      plot.setSize({ width: plot.width, height: spec.height });
-    });
+/** A gap within a bucket leaves that its value, so the row alone does not show it. */
+function paintGaps(painter: Painter, view: View, rows: readonly Row[]): void {
+  const trackOf = (row: Row | undefined): number | undefined => (typeof row === 'object' ? row[0].track : undefined);
+  for (let first = 0, next = 1; first < rows.length; first = next++) {
+    const row = rows[first];
+    if (typeof row === 'string') continue;
+    while (trackOf(rows[next]) === trackOf(row)) next++;
+    const [gaps, y, height] = [gapsOf(view, row), first * ROW_HEIGHT, (next - first) * ROW_HEIGHT - 2];
+    for (const [left, right] of gaps.map(({ span }) => painter.extent(span)).filter((each) => each !== undefined)) {
+      // One that is thinner than a pixel must not hide a peak beside it.
+      if (right - left > 2) painter.fill(colour('card'), left + 1, y, right - left - 2, height);
+      painter.hatch(left, y, right - left, height);
+    }
+    painter.causes(gaps, y, height);
   }
+}
 
-  /** Lists the rows that have the chosen measure. Returns the height that they need. */
-  private label(): number {
-    const shown = this.view.data.heatRows.filter((row) => row[this.measure].length > 0);
-    this.caption.replaceChildren();
-    this.rows = shown.flatMap((row, index) => {
-      const isFirst = row.group !== shown[index - 1]?.group;
-      if (isFirst)
-        add(this.caption, 'div', { className: 'heat-label group', textContent: row.group, title: row.group });
-      add(this.caption, 'div', { className: 'heat-label', textContent: row.label, title: row.label });
-      return isFirst ? [undefined, row] : [row];
-    });
-    return this.rows.length * ROW_HEIGHT + TIME_AXIS_HEIGHT;
+function addBlock(
+  parent: HTMLElement,
+  view: View,
+  rows: readonly Row[],
+  top: number,
+  symbol: string,
+  signal: AbortSignal,
+): void {
+  const { ports } = view.data;
+  const figure = add(parent, 'figure', { className: 'rows' });
+  const caption = add(figure, 'figcaption');
+  const buttons = rows.flatMap((row) => {
+    if (typeof row === 'string') {
+      add(caption, 'div', { className: 'group', title: row }, row);
+      return [];
+    }
+    const [{ port }] = row;
+    const { label, key } = ports[port];
+    const button = addButton(caption, { id: `row ${key}`, title: `${label}\nClick to chart it` }, label, () =>
+      view.togglePorts([port]),
+    );
+    view.watch(() => (button.ariaPressed = String(view.has('ports', key))), signal);
+    return button;
+  });
+  moveWithArrows(caption, buttons);
+  const spec: PlotSpec = {
+    label: 'Heat map of the ports',
+    height: rows.length * ROW_HEIGHT + TIME_AXIS_HEIGHT,
+    paint(painter) {
+      rows.forEach((row, at) => typeof row === 'object' && paintRow(painter, view, row, at * ROW_HEIGHT, top));
+      paintGaps(painter, view, rows);
+    },
+    describe(pointing) {
+      const row = rows[Math.floor(pointing.y / ROW_HEIGHT)];
+      if (typeof row !== 'object') return { text: [] };
+      const valueOf = (line: Line): string =>
+        `${line.title}: ${formatValue(view.values.within(line, view.statistic, spanAt(view, line, pointing)), symbol)}`;
+      return {
+        line: row[0],
+        text: [ports[row[0].port].label, ...row.map(valueOf), ...describeWindows(view, row[0], pointing)],
+      };
+    },
+  };
+  new Plot(add(figure, 'div'), view, spec, signal);
+}
+
+export function addHeatKey(parent: HTMLElement, text: string, top: string): HTMLElement {
+  const key = add(parent, 'div', { className: 'key note' });
+  const scale = add(key, 'span', {}, `${text}: 0`);
+  add(scale, 'i', { className: 'heat' });
+  scale.append(top);
+  for (const [className, name] of Object.entries({ unmeasured: 'not measured', down: 'down' })) {
+    const item = add(key, 'span');
+    add(item, 'i', { className });
+    item.append(name);
   }
+  return key;
+}
 
-  private linesOf(row: HeatRow | undefined): Float32Array[] {
-    return row?.[this.measure].map((line) => this.view.line(line)) ?? [];
-  }
+export function showHeatMap(view: View): void {
+  const { data, values } = view;
+  const rowsOf = (measure: Measure): Line[][] =>
+    data.ports.map((_, port) => values.withRole(port, measure)).filter((row) => row.length > 0);
+  const all = { utilization: rowsOf('utilization'), rate: rowsOf('rate') };
+  const measures = MEASURES.filter((each) => all[each].length > 0);
+  if (measures.length === 0) return;
+  const measureOf = (): Measure => measures.find((each) => each === view.choices.measure) ?? measures[0];
+  const select = byId('measure') as HTMLSelectElement;
+  for (const each of measures) add(select, 'option', {}, ABOUT[each].name);
+  select.addEventListener('change', () => view.choose({ measure: measures[select.selectedIndex] }));
+  const card = byId('heat-map').lastElementChild as HTMLElement;
+  byId('heat-map').hidden = false;
 
-  private valueOf(lines: readonly Float32Array[], from: number, to: number): number {
-    const values = lines.map((line) => this.view.valueBetween(line, from, to)).filter((value) => !Number.isNaN(value));
-    return values.length > 0 ? Math.max(...values) : NaN;
-  }
-
-  private paint(plot: uPlot): void {
-    const { ctx, bbox } = plot;
-    const all = this.rows.map((row) => this.linesOf(row));
-    const highest = (line: Float32Array): number => line.reduce((high, value) => (value > high ? value : high), 1);
-    const top = this.measure === 'utilization' ? 1 : Math.max(...all.flat().map(highest));
-    const palette = shades();
-    const height = bbox.height / this.rows.length;
-    const step = Math.ceil(2 * devicePixelRatio);
-    ctx.save();
-    ctx.clearRect(bbox.left - 1, bbox.top, bbox.width + 2, bbox.height);
-    all.forEach((lines, row) => {
-      for (let x = Math.floor(bbox.left); x < bbox.left + bbox.width; x += step) {
-        const value = this.valueOf(lines, plot.posToVal(x, 'x', true), plot.posToVal(x + step, 'x', true));
-        if (Number.isNaN(value)) continue;
-        ctx.fillStyle = palette[Math.min(Math.ceil((value / top) * (SHADES - 1)), SHADES - 1)];
-        ctx.fillRect(x, Math.round(bbox.top + row * height), step, Math.round(height - 2 * devicePixelRatio));
-      }
-    });
-    ctx.restore();
-
-    const key = byId('heat-key');
-    key.replaceChildren('The busier direction. Blank is not measured. 0');
-    add(key, 'i').style.background = `linear-gradient(to right, ${colours('heat').join()})`;
-    key.append(formatValue(top, MEASURES[this.measure].symbol));
-  }
-
-  private describe(times: readonly [number, number] | undefined, top: number): string[] {
-    const row = this.rows.at(Math.floor(top / ROW_HEIGHT));
-    if (!times || !row) return [];
-    return [`${row.label}: ${formatValue(this.valueOf(this.linesOf(row), ...times), MEASURES[this.measure].symbol)}`];
-  }
+  const highest = (row: readonly Line[]): number => Math.max(...row.map(({ high }) => high));
+  const shownOf = (): Line[][] => {
+    const rows = all[measureOf()];
+    if (view.has('opened', LIST)) return rows;
+    const [busiest, chosen] = [new Set(best(rows, MAX_ROWS_SHOWN, highest)), view.ports];
+    return rows.filter((row) => busiest.has(row) || chosen.includes(row[0].port));
+  };
+  const build = (signal: AbortSignal): void => {
+    const [measure, shown] = [measureOf(), shownOf()];
+    const { symbol } = ABOUT[measure];
+    select.selectedIndex = measures.indexOf(measure);
+    const top = measure === 'utilization' ? 1 : shown.reduce((most, row) => Math.max(most, highest(row)), 1);
+    const groupOf = ([{ port }]: Line[]): string => data.ports[port].group;
+    const rows = groupBy(shown, groupOf).flatMap((group): Row[] => [groupOf(group[0]), ...group]);
+    for (let at = 0; at < rows.length; at += MAX_ROWS_OF_A_PLOT) {
+      addBlock(card, view, rows.slice(at, at + MAX_ROWS_OF_A_PLOT), top, symbol, signal);
+    }
+    view.addMore(card, LIST, all[measure].length - shown.length);
+    addHeatKey(card, 'The busier direction', formatValue(top, symbol)).id = 'heat-key';
+  };
+  view.rebuild(card, () => [measureOf(), view.has('opened', LIST), shownOf().map(([{ port }]) => port)], build);
 }

@@ -1,0 +1,110 @@
+import type { Samples } from '../../model/samples.js';
+import { MICROSECOND, SECOND } from '../../support/time.js';
+import type { Rise } from './columns.js';
+import type { Extremes, Sampling } from './extremes.js';
+import { DOWN, encode } from './page/codes.js';
+import type { Track } from './page/data.js';
+
+export interface TrackPlan extends Pick<Track, 'windowsPerBucket' | 'capacity'> {
+  /** A longer time between two windows ends a bucket early. */
+  readonly maxHole: number;
+}
+
+/** Joins a sampling's windows into buckets. */
+export class TrackWriter {
+  /** For each window of the latest samples: its bucket, or -1. */
+  bucketOf = new Int32Array(0);
+  /** For each bucket: its start, its end and its windows. */
+  private readonly buckets: Float64Array;
+  private count = 0;
+
+  constructor(
+    private readonly sampling: Sampling,
+    readonly plan: TrackPlan,
+  ) {
+    this.buckets = new Float64Array(plan.capacity * 3);
+  }
+
+  add({ start, end, count }: Samples): void {
+    const { buckets, plan } = this;
+    if (this.bucketOf.length < count) this.bucketOf = new Int32Array(count);
+    this.bucketOf.fill(-1);
+    for (let window = 0; window < count; window++) {
+      if (end[window] === start[window]) continue;
+      let at = (this.count - 1) * 3;
+      const hole = at < 0 ? Infinity : start[window] - buckets[at + 1];
+      if (hole < 0) continue;
+      if (hole > plan.maxHole || buckets[at + 2] === plan.windowsPerBucket) {
+        if (this.count === plan.capacity) return;
+        at = this.count++ * 3;
+        buckets[at] = start[window];
+      }
+      buckets[at + 1] = end[window];
+      buckets[at + 2]++;
+      this.bucketOf[window] = this.count - 1;
+    }
+  }
+
+  /** `zero` is where the page's time axis has its 0. */
+  pack(zero: number): Track {
+    const buckets: number[] = [];
+    for (let at = 0, last = 0; at < this.count * 3; at += 3) {
+      const [start, end] = [at, at + 1].map((edge) => Math.round((this.buckets[edge] - zero) / MICROSECOND));
+      buckets.push(start - last, end - start, this.buckets[at + 2]);
+      last = end;
+    }
+    const { windowsPerBucket, capacity } = this.plan;
+    const intervals = [...this.sampling.intervals].sort((a, b) => a - b).map((interval) => interval / SECOND);
+    return { intervals, windowsPerBucket, capacity, buckets };
+  }
+}
+
+/** Keeps a series' highest, mean and lowest value in each bucket. No peak is lost. */
+export class LineWriter {
+  readonly rise: Rise | undefined;
+  private bucket = -1;
+  private high = NaN;
+  private low = NaN;
+  private sum = 0;
+  private time = 0;
+
+  constructor(
+    private readonly extremes: Extremes,
+    readonly track: TrackWriter,
+    private readonly codes: Uint16Array,
+    readonly at: number,
+  ) {
+    if (extremes.series.field.kind === 'counter') this.rise = { last: NaN, total: 0 };
+  }
+
+  /** Call after the track has had these samples. */
+  add({ start, end, count }: Samples, values: Float64Array): void {
+    const { bucketOf } = this.track;
+    for (let window = 0; window < count; window++) {
+      const value = values[window];
+      if (bucketOf[window] < 0 || Number.isNaN(value)) continue;
+      if (bucketOf[window] !== this.bucket) {
+        this.flush();
+        this.bucket = bucketOf[window];
+        this.high = this.low = value;
+        this.sum = this.time = 0;
+      }
+      if (value > this.high) this.high = value;
+      if (value < this.low) this.low = value;
+      if (value === DOWN) continue;
+      this.sum += value * (end[window] - start[window]);
+      this.time += end[window] - start[window];
+    }
+  }
+
+  /** Writes the open bucket. */
+  flush(): void {
+    const { codes, extremes, bucket } = this;
+    if (bucket < 0) return;
+    const { capacity, windowsPerBucket } = this.track.plan;
+    codes[this.at + bucket] = encode(this.high, extremes);
+    if (windowsPerBucket === 1) return;
+    codes[this.at + capacity + bucket] = encode(this.time > 0 ? this.sum / this.time : DOWN, extremes);
+    codes[this.at + capacity * 2 + bucket] = encode(this.low, extremes);
+  }
+}
