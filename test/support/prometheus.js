@@ -15,6 +15,8 @@ export function needPrometheus(context) {
   needPeer(context, 'Prometheus', program('prometheus'));
 }
 
+export const startPromtool = (args) => start(program('promtool'), args);
+
 /** Runs promtool, asserts that it is content, and returns all that it printed. */
 export function promtool(args, input) {
   const { status, stdout, stderr } = spawnSync(program('promtool'), args, { input, encoding: 'utf8' });
