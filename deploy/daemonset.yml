@@ -61,7 +61,7 @@ spec:
               value: ':19400'
             - name: LANESCOPE_STATE_DIR
               value: /var/lib/lanescope
-            # Takes up to 1 GB of the node's disk. An empty value turns it off.
+            # Takes up to 1 GB of the node's disk. The value 'off' turns it off.
             - name: LANESCOPE_HISTORY
               value: /var/lib/lanescope/history
             # TLS, from the Secret lanescope-tls. A renewal needs no restart.
