@@ -1,7 +1,8 @@
 # Sourced by each plugin's launcher, with $plugin and $root set. Only shell builtins run before Node, to start early.
 
-# Under sudo, the user's Node is often not on PATH: prefer the one that built the addon.
+# Under sudo, the user's Node is often not on PATH: prefer a package's own, then the one that built the addon.
 node=${LANESCOPE_NODE:-}
+[ -n "$node" ] || ! [ -x "$root/runtime/start-node" ] || node=$root/runtime/start-node
 [ -n "$node" ] || ! [ -r "$root/build/Release/node-path" ] || read -r node <"$root/build/Release/node-path"
 [ -x "$node" ] || node=$(command -v node) || {
   echo "lanescope: Found no Node. Set LANESCOPE_NODE to its path." >&2

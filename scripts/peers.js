@@ -1,9 +1,11 @@
 // Fetches the real programs that the demo and the tests run against, into a cache outside the project.
 
-import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cachedNsys, cacheFolder, installedNsys, onPath } from '../src/nsys/locations.js';
+
+const DEBIAN_KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
 /**
  * @param {string} folder its name in the cache
@@ -19,6 +21,42 @@ export function fromCondaForge(folder, packages, proof) {
     spawnSync('micromamba', [...create, ...packages], { stdio: ['ignore', 2, 2] });
   }
   return existsSync(path) ? path : undefined;
+}
+
+/**
+ * Downloads a package with all that it depends on, from this machine's Debian archive. The machine's apt is untouched.
+ * @param {string} suite
+ * @param {string} architecture
+ * @param {string} name
+ * @param {string} work a folder for apt's files
+ * @returns {string[]} the .deb files, or none if this machine is not Debian's
+ */
+export function downloadFromDebian(suite, architecture, name, work) {
+  if (!existsSync(DEBIAN_KEYRING) || onPath('apt-get').length === 0) return [];
+  /** @type {(...args: string[]) => string} */
+  const apt = (...args) => execFileSync('apt-get', args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 2] });
+  const sources = apt('indextargets', '--no-release-info', '--format', '$(REPO_URI)').split('\n');
+  const mirror = sources.find((uri) => /\/debian\/?$/.test(uri));
+  if (!mirror) return [];
+
+  console.error(`Fetching ${name} for ${architecture} from Debian ${suite}`);
+  for (const each of ['lists', 'archives']) mkdirSync(join(work, each, 'partial'), { recursive: true });
+  writeFileSync(join(work, 'sources.list'), `deb [signed-by=${DEBIAN_KEYRING}] ${mirror} ${suite} main\n`);
+  const apart = Object.entries({
+    'Dir::Etc::sourcelist': join(work, 'sources.list'),
+    'Dir::Etc::sourceparts': '-',
+    'Dir::State::lists': join(work, 'lists'),
+    'Dir::State::status': '/dev/null',
+    'Dir::Cache': work,
+    'APT::Architecture': architecture,
+    'APT::Architectures': architecture,
+    'APT::Sandbox::User': 'root',
+    'Debug::NoLocking': 'true',
+  }).flatMap((option) => ['-o', option.join('=')]);
+  apt(...apart, '-qq', 'update');
+  apt(...apart, '-qq', 'install', '--download-only', '--no-install-recommends', name);
+  const archives = join(work, 'archives');
+  return readdirSync(archives).flatMap((file) => (file.endsWith('.deb') ? join(archives, file) : []));
 }
 
 /** @returns {string | undefined} the nsys in the cache. conda-forge has it inside Nsight Compute. */
