@@ -9,6 +9,7 @@ import { entriesOf } from '../../pci/sysfs.js';
 import { type Options, runDirOf } from '../../settings/options.js';
 import { selects } from '../../settings/values.js';
 import { Absent, Failure, messageOf } from '../../support/errors.js';
+import { packagePath } from '../../support/package.js';
 import type { Chip } from './chip.js';
 import { prepareRunDir } from './run-dir.js';
 import { simulatorScript } from './simulator-script.js';
@@ -33,13 +34,20 @@ async function findSwitchInSysfs(options: Options): Promise<string | undefined> 
   return broadcom.find((_, index) => ids[index] === 0xc040 || (ids[index] >= 0xc010 && ids[index] <= 0xc030));
 }
 
+/** A package's start-node chooses the C library, once, and is the `execPath` of a process that got the newer one. */
+function oldSystemRemedy(): string {
+  const startNode = packagePath('runtime/start-node');
+  if (!existsSync(startNode)) {
+    return `Lanescope's archive, .deb and .rpm solve this with a C library of their own: see ${packagePath('docs/install.md')}.`;
+  }
+  return process.execPath === startNode
+    ? "It is newer than this package's too. Use a newer system, or a newer Lanescope."
+    : 'Start Lanescope again, without LANESCOPE_NODE, and it takes the newer one that it carries.';
+}
+
 async function explainLoadFailure(message: string, library: string, options: Options): Promise<Failure> {
   const needed = /version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found/.exec(message)?.[1];
-  if (needed) {
-    return new Failure(
-      `${library} needs ${needed}, which is newer than this system's. Use a newer one, such as Ubuntu 24.04 or Debian 13.`,
-    );
-  }
+  if (needed) return new Failure(`${library} needs ${needed}, which is newer than this system's. ${oldSystemRemedy()}`);
   if (message === 'missing symbol h3ppciGetDeviceCount') {
     return new Failure(`${library} is not libh3ppci. Point --h3p-library at lib/libh3ppci.so ${WHERE_FROM}.`);
   }
@@ -54,8 +62,15 @@ async function explainLoadFailure(message: string, library: string, options: Opt
   if (!message.startsWith(`${library}: cannot open shared object file: No such file`)) {
     return new Failure(`Cannot use the switch library: ${message}. Check --h3p-library.`);
   }
-  const remedy = `Get it ${WHERE_FROM} and pass --h3p-library PATH, or try --simulate.`;
-  if (options.h3pLibrary !== undefined) return new Failure(`There is no ${library}. ${remedy}`);
+  const remedy =
+    process.arch === 'x64'
+      ? `Get it ${WHERE_FROM} and pass --h3p-library PATH, or try --simulate.`
+      : 'H3 Platform makes it for x86-64 alone. Try --simulate.';
+  if (options.h3pLibrary !== undefined) {
+    // The loader says the same of a library for another processor as of none.
+    const isForeign = library.includes('/') && existsSync(library);
+    return new Failure(`${isForeign ? `${library} is not for this processor` : `There is no ${library}`}. ${remedy}`);
+  }
   const address = await findSwitchInSysfs(options);
   // These chips are in many servers that are not H3 Platform's, so one without the library is no fault.
   return new Absent(
@@ -87,6 +102,7 @@ async function scanLibrary(library: string, options: Options): Promise<H3pScan> 
 }
 
 async function scanChips(options: Options): Promise<OpenChip[]> {
+  // packaging/files/start-node looks in the same places.
   const installed = existsSync(`/usr/local/lib/${DEFAULT_LIBRARY}`)
     ? `/usr/local/lib/${DEFAULT_LIBRARY}`
     : DEFAULT_LIBRARY;
