@@ -6,7 +6,7 @@ import { readdirSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lanescope } from '../test/support/cli.js';
-import { unpackCapture } from '../test/support/files.js';
+import { tempFolder, unpackCapture } from '../test/support/files.js';
 import { startServe } from '../test/support/serve.js';
 import { corePercent, median, megabytes } from './process-usage.js';
 
@@ -38,40 +38,64 @@ function tenfold() {
 }
 
 /** From the start of the process to its end. */
-async function secondsOf(command, sysfs, expected) {
+async function secondsOnce(args, sysfs, expected) {
+  const began = performance.now();
+  const { stdout } = await lanescope([...args, '--sysfs', sysfs]);
+  const seconds = (performance.now() - began) / 1000;
+  assert.match(stdout, expected);
+  return seconds;
+}
+
+async function secondsOf(args, sysfs, expected) {
   const times = [];
-  for (let run = 0; run < RUNS; run++) {
-    const began = performance.now();
-    const { stdout } = await lanescope([command, '--sysfs', sysfs]);
-    times.push((performance.now() - began) / 1000);
-    assert.match(stdout, expected);
-  }
+  for (let run = 0; run < RUNS; run++) times.push(await secondsOnce(args, sysfs, expected));
   return median(times);
 }
 
-async function* serveFigures(sysfs) {
-  const serve = await startServe(['--sysfs', sysfs]);
+/** In turns, so that a change in the machine's load falls on both. */
+async function* expectFigure(sysfs, file) {
+  const [plain, checked] = [[], []];
+  for (let run = 0; run < 2 * RUNS; run++) {
+    plain.push(await secondsOnce(['doctor'], sysfs, /^0 errors/m));
+    checked.push(await secondsOnce(['doctor', '--expect', file], sysfs, /^0 errors/m));
+  }
+  const [value, note] = [median(checked) / median(plain), `${median(checked).toFixed(2)} s`];
+  yield { name: 'doctor --expect on 517 functions, against doctor', value, unit: 'x', atMost: 1.25, note };
+}
+
+async function serveFigures(name, args) {
+  const serve = await startServe(args);
   const { lines } = await serve.scrapeUntil((scrape) => scrape.all('pcie_link_width_lanes').length === 102);
   await sleep(10_000);
   const scraper = setInterval(() => void serve.scrape(), SCRAPE_SECONDS * 1000);
   const value = await corePercent(serve.child.pid, 3 * SCRAPE_SECONDS + 1);
   clearInterval(scraper);
   const note = `${lines.length} series, scraped every ${SCRAPE_SECONDS} s`;
-  yield { name: 'serve on 517 functions', value, unit: '% of a core', atMost: 2, note };
-  yield { name: 'serve on 517 functions, memory', value: megabytes(serve.child.pid), unit: 'MB' };
+  const memory = megabytes(serve.child.pid);
   await serve.stop();
+  return [
+    { name: `${name} on 517 functions`, value, unit: '% of a core', atMost: 2, note },
+    { name: `${name} on 517 functions, memory`, value: memory, unit: 'MB' },
+  ];
 }
 
 export default async function* () {
   const capture = unpackCapture('h100-server');
   if (!capture) return;
   const [one, ten] = [join(capture, 'sys'), tenfold()];
-  const outputs = { topo: [/ 8 GPUs/, / 80 GPUs/], doctor: [/121 of 517/, /1210 of 5170/] };
+  const outputs = { topo: [/ 8 GPUs/, / 80 GPUs/], doctor: [/ 16 devices/, / 160 devices/] };
   for (const [command, [small, large]] of Object.entries(outputs)) {
-    const [short, long] = [await secondsOf(command, one, small), await secondsOf(command, ten, large)];
+    const [short, long] = [await secondsOf([command], one, small), await secondsOf([command], ten, large)];
     yield { name: `${command} on 517 functions`, value: short, unit: 's', atMost: 1 };
     const note = `${long.toFixed(2)} s`;
     yield { name: `${command} on 5170 functions, against 517`, value: long / short, unit: 'x', atMost: 12, note };
   }
-  yield* serveFigures(one);
+  const file = join(tempFolder(), 'node.expected');
+  await lanescope(['doctor', '--sysfs', one, '--save-expected', file]);
+  yield* expectFigure(one, file);
+  const serves = [
+    serveFigures('serve', ['--sysfs', one]),
+    serveFigures('serve --expect', ['--sysfs', one, '--expect', file]),
+  ];
+  yield* (await Promise.all(serves)).flat();
 }

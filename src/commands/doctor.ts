@@ -1,25 +1,67 @@
 import { Flags } from '@oclif/core';
-import { resolveOptions } from '../settings/options.js';
+import { readExpected } from '../session/checks/expected/format.js';
+import { type Finding, isError } from '../session/checks/finding.js';
+import { type Options, resolveOptions } from '../settings/options.js';
+import { messageOf } from '../support/errors.js';
+import { printable } from '../support/text.js';
 import { BaseCommand } from '../terminal/base-command.js';
+import { STANDARD_OUTPUT } from '../terminal/output-file.js';
 import { nsysFlag, settingFlags } from '../terminal/setting-flags.js';
 import { diagnose } from '../tools/doctor/diagnose.js';
-import { findingsJson, findingsText } from '../tools/doctor/findings-text.js';
+import { briefText, findingsJson, quietText, verboseText } from '../tools/doctor/findings-text.js';
+import { saveExpected } from '../tools/doctor/save-expected.js';
+
+function check(options: Options, nsys: string | undefined, saveTo: string | undefined): Promise<Finding[]> {
+  if (saveTo !== undefined) return saveExpected(saveTo, options, { nsys });
+  return diagnose(options, { nsys, expected: options.expect === undefined ? undefined : readExpected(options.expect) });
+}
 
 export default class Doctor extends BaseCommand {
-  static override summary = 'Say what is wrong with the PCIe fabric or with this set-up, where, and what to do';
+  static override summary = 'Say whether this node is fit for a job, and if not, what is wrong, where, and what to do';
   static override description =
-    'Checks links, errors, ACS and payload sizes, then the sources, nsys and the plugins. It changes nothing, and does not sample: for errors as they happen, and those that a switch counts, use watch. Config space needs root. The exit status is 1 if a finding is an error.';
-  static override examples = ['sudo lanescope doctor', 'lanescope doctor --json'];
+    'Checks links, errors, ACS and payload sizes, GPUs, RDMA ports and H3P switches, then the sources, nsys and the plugins. It changes nothing, and ends within 50 s even if a driver hangs. Config space needs root. The exit status is 0 if the node is fit, 1 if a finding is an error, and 2 for wrong usage or a wrong expected file.';
+  static override examples = [
+    'sudo lanescope doctor',
+    'sudo lanescope doctor --save-expected h100.expected',
+    'sudo lanescope doctor --expect h100.expected --brief',
+  ];
   static override flags = {
-    json: Flags.boolean({ summary: 'Print the findings as JSON' }),
+    'save-expected': Flags.string({
+      summary: "Write this node's devices, links and active RDMA ports to a file, for --expect",
+      helpValue: 'FILE',
+      exclusive: ['expect'],
+    }),
+    ...settingFlags(['expect']),
+    brief: Flags.boolean({ summary: 'Print one line, fit for a drain reason', exclusive: ['json', 'verbose'] }),
+    verbose: Flags.boolean({ summary: 'Print every finding, each on a line of its own' }),
+    json: Flags.boolean({ summary: 'Print every finding as JSON' }),
     nsys: nsysFlag,
-    ...settingFlags(['source', 'simulate', 'scenario', 'h3p-library', 'nvml-library', 'sysfs', 'procfs', 'run-dir']),
+    ...settingFlags([
+      'source',
+      'exclude',
+      'simulate',
+      'scenario',
+      'h3p-library',
+      'nvml-library',
+      'sysfs',
+      'procfs',
+      'run-dir',
+    ]),
   };
 
   async run(): Promise<void> {
     const { flags } = await this.parse(Doctor);
-    const findings = await diagnose(resolveOptions(flags), flags.nsys);
-    this.log(flags.json ? findingsJson(findings) : findingsText(findings));
-    if (findings.some(({ severity }) => severity === 'error')) process.exitCode = 1;
+    const saveTo = flags['save-expected'];
+    const format = flags.json ? findingsJson : flags.brief ? briefText : flags.verbose ? verboseText : quietText;
+    try {
+      const findings = await check(resolveOptions(flags), flags.nsys, saveTo);
+      if (saveTo === STANDARD_OUTPUT) this.logToStderr(format(findings));
+      else this.log(format(findings));
+      if (findings.some(isError)) process.exitCode = 1;
+    } catch (error) {
+      // Whoever takes the line for a drain reason must not be left without one.
+      if (flags.brief) this.log(`unchecked: ${printable(messageOf(error))}`);
+      throw error;
+    }
   }
 }

@@ -1,6 +1,6 @@
 import type { Options } from '../settings/options.js';
+import { excludedAddresses } from './excluded.js';
 import { endsOf, facesDown, findFunctions, listAddresses, pathOf, type PciFunction } from './functions.js';
-import { excludedAddresses } from './kernel-names.js';
 import { LinkReader, type LinkState } from './link-reader.js';
 import { capacityOf } from './link.js';
 import { readEachUnlessHung } from './read-each.js';

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
-import { isExcluded, type Options } from '../settings/options.js';
 import { entryOf } from '../support/collections.js';
 import { findDisks, namespaceOf } from './disks.js';
-import { listAddresses } from './functions.js';
 import { entriesOf, pciAddressOf } from './sysfs.js';
 
 /** The interfaces, RDMA adapters and disks of each function, by its address. It opens no file. */
@@ -15,13 +13,4 @@ export function findKernelNames(sysfs: string): Map<string, string[]> {
     if (address !== undefined) entryOf(names, address, () => []).push(namespaceOf(name));
   }
   return names;
-}
-
-/** The functions that `--exclude` names, by address or by one of their kernel names. */
-export function excludedAddresses(options: Pick<Options, 'sysfs' | 'excluded'>): Set<string> {
-  if (options.excluded.length === 0) return new Set();
-  const names = findKernelNames(options.sysfs);
-  return new Set(
-    listAddresses(options.sysfs).filter((address) => isExcluded(options, address, ...(names.get(address) ?? []))),
-  );
 }

@@ -7,6 +7,7 @@ import { resolveOptions } from '../../dist/src/settings/options.js';
 import { eventually, lanescope } from '../support/cli.js';
 import { tempFolder, unpackCapture, writeTree } from '../support/files.js';
 import { AT, BRIDGE, configSpace, GPU, NIC, PciTree, smallServer } from '../support/pci-tree.js';
+import { PLACEHOLDER_MACHINES } from '../support/placeholder-machines.js';
 import { startServe } from '../support/serve.js';
 
 const FABRIC_CHECKS = /^(link|device|aer|acs|payload|narrowest|config|asleep)/;
@@ -55,12 +56,13 @@ describe('doctor', () => {
       assert.match((await factsOf(tree, 'narrowest-hop'))[0], /link above 0000:01:00.0, Gen4 x8 \(15.8 GB\/s\)/);
     });
 
-    it('takes a GPU at Gen1 for idle, doubts other speeds, and never excuses its width', async () => {
+    it('takes a GPU at Gen1 for idle, whatever its width, doubts other speeds, and never excuses lanes alone', async () => {
       const at = (link) => smallServer({ gpu: { link }, gpuPort: { link } });
       assert.deepEqual(await faultsOf(at([1, 16])), []);
       assert.equal((await factsOf(at([1, 16]), 'link-idle')).length, 1);
       assert.deepEqual(await faultsOf(at([2, 16])), [`warning link-degraded ${AT.gpu}`]);
-      assert.deepEqual(await faultsOf(at([1, 8])), [`error link-degraded ${AT.gpu}`]);
+      assert.deepEqual(await faultsOf(at([1, 8])), []);
+      assert.deepEqual(await faultsOf(at([5, 8])), [`error link-degraded ${AT.gpu}`]);
     });
 
     it("judges the link of a GPU's own switch by the GPU's load", async () => {
@@ -86,6 +88,27 @@ describe('doctor', () => {
         assert.deepEqual(await faultsOf(tree), []);
         assert.equal((await factsOf(tree, 'link-unverified')).length, 1);
       }
+    });
+
+    for (const [name, { make }] of Object.entries(PLACEHOLDER_MACHINES)) {
+      it(`finds no fault on ${name}, and names no placeholder as the narrowest hop`, async () => {
+        assert.deepEqual(await faultsOf(make()), []);
+        for (const fact of await factsOf(make(), 'narrowest-hop')) assert.doesNotMatch(fact, /Gen1|x1\b/);
+      });
+    }
+
+    it('still judges the slot of a card whose inner link is a placeholder', async () => {
+      const tree = PLACEHOLDER_MACHINES['an Intel card with unknown ids'].make();
+      for (const address of [AT.root, AT.upstream]) tree.set(address, { current_link_width: '4\n' });
+      assert.deepEqual(await faultsOf(tree), [`error link-degraded ${AT.upstream}`]);
+    });
+
+    it('only warns of a management NIC on one lane, and has nobody reseat it', async () => {
+      const onOneLane = (nic) => smallServer({ nic: { link: [2, 1], ...nic }, nicPort: { link: [2, 1] } });
+      const [finding] = await findingsOf(onOneLane({ vendor: 0x14e4, device: 0x165f, max: [2, 2] }));
+      assert.equal(brief(finding), `warning link-degraded ${AT.nic}`);
+      assert.doesNotMatch(finding.remedy, /reseat/i);
+      assert.deepEqual(await faultsOf(onOneLane({ max: [3, 8] })), [`error link-degraded ${AT.nic}`]);
     });
 
     it('reports a device that has fallen off the bus, and reads no errors into its all ones', async () => {
@@ -174,13 +197,23 @@ describe('doctor', () => {
     });
   });
 
-  it('prints a remedy once, and the errors last', async () => {
-    const { sysfs } = smallServer({ gpu: { link: [5, 8] }, nic: { link: [5, 4] } });
-    const { stdout, status } = await lanescope(['doctor', '--sysfs', sysfs]);
-    assert.match(
-      stdout,
-      /\nerror: link-degraded\n {2}0000:03:00.0 .*\n {2}0000:04:00.0 .*\n {2}-> Reseat.*\n\n2 errors/,
+  it('opens no file of an excluded device, and finds nothing on it', async () => {
+    const tree = smallServer({ nic: { link: [5, 4] }, nicPort: { link: [5, 4] }, gpu: { link: [5, 8] } });
+    tree.attach(AT.nic, 'net/eth0', 'class/net/eth0', { mtu: '' }).hang(AT.nic);
+    const { findings } = await doctor(['--sysfs', tree.sysfs, '--exclude', 'eth0']);
+    assert.deepEqual(
+      findings.filter(({ device }) => device === AT.nic),
+      [],
     );
+    assert.deepEqual(findings.filter(({ severity }) => severity === 'error').map(brief), [
+      `error link-degraded ${AT.gpu}`,
+    ]);
+  });
+
+  it('names the device whose files hang, and ends', async () => {
+    const { sysfs } = smallServer().hang(AT.disk, ['current_link_speed']);
+    const { stdout, status } = await lanescope(['doctor', '--brief', '--sysfs', sysfs]);
+    assert.match(stdout, /^driver-hung 0000:05:00.0: Reading its files in sysfs has hung[^\n(]*\n$/);
     assert.equal(status, 1);
   });
 

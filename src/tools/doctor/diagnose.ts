@@ -1,46 +1,70 @@
-import { readConfigSpaces } from '../../pci/config-space.js';
-import { type Fabric, readFabric } from '../../pci/fabric.js';
-import { nameOf } from '../../pci/functions.js';
-import { PciNames } from '../../pci/pci-names.js';
+import { HungRead } from '../../pci/read-each.js';
+import { checkSysfs } from '../../pci/sysfs.js';
+import { CHECKED_MODULES, checkNode, type Evidence, newReadings } from '../../session/checks/check-node.js';
+import type { Expected } from '../../session/checks/expected/format.js';
+import type { Finding } from '../../session/checks/finding.js';
+import { gpuLoads } from '../../session/checks/gpu-checks.js';
+import { readInventory } from '../../session/checks/inventory.js';
+import { hasSlowGpuLink } from '../../session/checks/link-checks.js';
+import { hungCheck, MAX_DRIVER_WAIT } from '../../session/checks/loss-checks.js';
+import { CHECKED_SOURCES, type Readings } from '../../session/checks/readings.js';
 import type { Options } from '../../settings/options.js';
-import { checkPayloadSizes, checkReach, checkRedirection } from './config-checks.js';
-import { checkErrors } from './error-checks.js';
-import { type Finding, FINDING_SEVERITIES, type Inventory } from './finding.js';
-import { checkLinks, checkPaths, type GpuLoads, needsGpuLoads } from './link-checks.js';
+import { Failure } from '../../support/errors.js';
+import { MILLISECOND, now, SECOND, within } from '../../support/time.js';
 import { checkNsys, checkSourceSetup } from './setup-checks.js';
 
-async function checkFabric(fabric: Fabric, loads: GpuLoads): Promise<Finding[]> {
-  const names = new PciNames();
-  const inventory: Inventory = {
-    ...fabric,
-    about: (each, finding) => ({ ...finding, device: each.address, fact: `${nameOf(each, names)}: ${finding.fact}` }),
-  };
-  // Config space takes a thousand bus reads a function, so the hundreds inside the processor, with no link, are spared.
-  const tried = fabric.functions.filter((each) => {
-    const { status, max, current } = fabric.linkOf(each);
-    const isOnLink = (each.parent ?? max ?? current) !== undefined || each.children.length > 0;
-    return isOnLink && !each.virtual && status !== 'asleep' && status !== 'silent';
-  });
-  const configs = await readConfigSpaces(tried);
-  return [
-    ...checkLinks(inventory, loads),
-    ...(await checkErrors(inventory, configs)),
-    ...checkRedirection(inventory, configs),
-    ...checkPayloadSizes(inventory, configs),
-    ...checkReach(inventory, tried, configs),
-    ...checkPaths(inventory),
-  ];
+/** For ending a session, and for a second reading of the links. */
+const MAX_AFTERMATH = 4 * SECOND;
+
+export interface Request {
+  /** The program that the user named. */
+  readonly nsys?: string;
+  readonly expected?: Expected;
+  /** For how long drivers may keep it waiting. */
+  readonly patience?: number;
 }
 
-/** Every finding, the most serious first. `nsys` is the program that the user named, if any. */
-export async function diagnose(options: Options, nsys: string | undefined): Promise<Finding[]> {
-  let fabric = await readFabric(options);
-  let loads: GpuLoads = new Map();
-  if (needsGpuLoads(fabric)) {
-    loads = await (await import('./gpu-loads.js')).measureGpuLoads(options);
-    // A GPU that was idle at the first reading may have begun its work since.
-    if (loads.size > 0) fabric = await readFabric(options);
+async function sampleDevices(options: Options, readings: Readings, deadline: number): Promise<Finding[]> {
+  const { findings, ready } = await checkSourceSetup(options);
+  const sources = CHECKED_SOURCES.filter((source) => ready.includes(source));
+  if (sources.length === 0) return findings;
+  try {
+    const { look } = await import('./look.js');
+    return [...findings, ...(await look({ ...options, sources, modules: CHECKED_MODULES }, readings, deadline))];
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return [...findings, { check: 'source', severity: 'error', device: '', fact: error.message }];
   }
-  const findings = [...(await checkFabric(fabric, loads)), ...(await checkSourceSetup(options)), ...checkNsys(nsys)];
-  return FINDING_SEVERITIES.flatMap((severity) => findings.filter((finding) => finding.severity === severity));
+}
+
+/** Reads sysfs and samples the devices, side by side. It ends within `patience` and 8 s, whatever a driver does. */
+export async function gatherEvidence(given: Options, request: Request = {}): Promise<Evidence> {
+  const { nsys, expected, patience = MAX_DRIVER_WAIT } = request;
+  checkSysfs(given.sysfs);
+  const modules = [...new Set([...given.modules, ...CHECKED_MODULES])];
+  const options = { ...given, modules, interval: 100 * MILLISECOND, stateDir: undefined };
+  const readings = newReadings();
+  const limit = patience + MAX_AFTERMATH;
+  const [first, sampled] = await Promise.all([
+    within(limit, readInventory(options), undefined),
+    within(limit, sampleDevices(options, readings, now() + patience), [hungCheck('Sampling the devices', limit)]),
+  ]);
+  let inventory = first;
+  // A GPU that was idle at the first reading may have begun its work since.
+  if (first && !(first instanceof HungRead) && gpuLoads(readings).size > 0 && hasSlowGpuLink(first))
+    inventory = await within(MAX_AFTERMATH, readInventory(options, first.configs), undefined);
+  const unread = inventory ? [] : [hungCheck('Reading the PCI devices', first ? MAX_AFTERMATH : limit)];
+  return {
+    options,
+    inventory,
+    readings,
+    expected,
+    isLastWord: true,
+    found: [...unread, ...sampled, ...checkNsys(nsys)],
+  };
+}
+
+/** Every finding, the most serious first. */
+export async function diagnose(options: Options, request?: Request): Promise<Finding[]> {
+  return checkNode(await gatherEvidence(options, request));
 }

@@ -1,27 +1,76 @@
-import { counted, jsonText, printable } from '../../support/text.js';
-import { type Finding, FINDING_SEVERITIES } from './finding.js';
+import { type Finding, isError } from '../../session/checks/finding.js';
+import { entryOf } from '../../support/collections.js';
+import { capitalized, counted, jsonText, listed, printable } from '../../support/text.js';
 
-/** Findings of one kind under one heading, with their remedy once. */
-export function findingsText(findings: readonly Finding[]): string {
+/** Warnings are cut down to a line each rather than run past this. */
+const MAX_QUIET_LINES = 20;
+/** Of a fact in `--brief`, whose line must fit a drain reason. */
+const MAX_BRIEF_FACT = 160;
+
+function groupedBy(findings: readonly Finding[], keyOf: (finding: Finding) => string): Finding[][] {
   const groups = new Map<string, Finding[]>();
-  for (const finding of findings) {
-    const key = [finding.severity, finding.check, finding.remedy].join();
-    const group = groups.get(key) ?? [];
-    group.push(finding);
-    groups.set(key, group);
-  }
-  // The most serious come last, where a terminal leaves them in view.
-  const ordered = FINDING_SEVERITIES.toReversed().flatMap((severity) =>
-    [...groups.values()].filter(([first]) => first.severity === severity),
-  );
-  const paragraphs = ordered.map((group) => {
-    const [{ severity, check, remedy }] = group;
-    const facts = group.map(({ device, fact }) => `  ${device && `${device}  `}${fact}`);
-    return [`${severity}: ${check}`, ...facts, ...(remedy ? [`  -> ${remedy}`] : [])].map(printable).join('\n');
+  for (const finding of findings) entryOf(groups, keyOf(finding), () => []).push(finding);
+  return [...groups.values()];
+}
+
+const kindsOf = (findings: readonly Finding[]): Finding[][] =>
+  groupedBy(findings, ({ severity, check, remedy }) => [severity, check, remedy].join());
+const headingOf = ({ severity, check }: Finding): string => `${severity}: ${check}`;
+const lineOf = ({ device, fact }: Finding): string => `${device && `${device}  `}${fact}`;
+
+function devicesOf(findings: readonly Finding[]): string {
+  const devices = new Set(findings.flatMap(({ device }) => device || []));
+  return `${counted(devices.size, 'device')}: ${listed(devices, 32)}`;
+}
+
+/** The same finding on many devices is one line. */
+function foldedLines(kind: readonly Finding[]): string[] {
+  return groupedBy(kind, (finding) => finding.summary ?? lineOf(finding)).map((same) => {
+    const [{ summary, device }] = same;
+    if (!summary || same.every((each) => each.device === device)) return same.map(lineOf).join(' ');
+    return `${summary === capitalized(summary) ? summary : `For each, ${summary}`} ${devicesOf(same)}`;
   });
+}
+
+function paragraph(kind: readonly Finding[], lines: readonly string[]): string[] {
+  const [{ remedy }] = kind;
+  return [headingOf(kind[0]), ...[...lines, ...(remedy ? [`-> ${remedy}`] : [])].map((line) => `  ${line}`)];
+}
+
+function totals(findings: readonly Finding[]): string {
   const count = (severity: Finding['severity']): string =>
     counted(findings.filter((finding) => finding.severity === severity).length, severity);
-  return [...paragraphs, `${count('error')} and ${count('warning')}.`].join('\n\n');
+  return `${count('error')} and ${count('warning')}.`;
+}
+
+/** Every finding on a line of its own, under a heading for its kind. They must come worst first, as everywhere here. */
+export function verboseText(findings: readonly Finding[]): string {
+  const lines = kindsOf(findings).flatMap((kind) => [...paragraph(kind, kind.map(lineOf)), '']);
+  return [...lines, totals(findings)].map(printable).join('\n');
+}
+
+/** Errors and warnings, each said once. */
+export function quietText(findings: readonly Finding[]): string {
+  const inFull = (some: readonly Finding[]): string[] =>
+    kindsOf(some).flatMap((kind) => [...paragraph(kind, foldedLines(kind)), '']);
+  const warnings = findings.filter(({ severity }) => severity === 'warning');
+  let mild = inFull(warnings);
+  if (mild.length >= MAX_QUIET_LINES) {
+    mild = groupedBy(warnings, headingOf).map((kind) => `${headingOf(kind[0])}  ${foldedLines(kind).join('; ')}`);
+  }
+  const last = `${totals(findings)} --verbose lists every finding.`;
+  return [...inFull(findings.filter(isError)), ...mild, last].map(printable).join('\n');
+}
+
+/** One line: the worst fault and its address, and how many more there are. */
+export function briefText(findings: readonly Finding[]): string {
+  const errors = findings.filter(isError);
+  if (errors.length === 0) return `fit: ${totals(findings)}`;
+  const [{ check, device, fact }] = errors;
+  const cut = fact.length > MAX_BRIEF_FACT ? `${fact.slice(0, MAX_BRIEF_FACT - 3)}...` : fact;
+  return printable(
+    `${check}${device && ` ${device}`}: ${cut}${errors.length > 1 ? ` (+${errors.length - 1} more)` : ''}`,
+  );
 }
 
 export function findingsJson(findings: readonly Finding[]): string {

@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { loadTimeline } from '../../native/timeline.js';
 import { isInstalled, type PluginName, PLUGINS, pluginsOffered } from '../../nsys/install.js';
 import { locateNsys, pluginFolderOf } from '../../nsys/locate.js';
-import { isFault, searchSources } from '../../session/discover.js';
+import type { Finding } from '../../session/checks/finding.js';
+import { sourceFailure } from '../../session/checks/loss-checks.js';
+import { searchSources } from '../../session/discover.js';
 import type { Options } from '../../settings/options.js';
+import type { SourceName } from '../../settings/table.js';
 import { chipTitle } from '../../sources/h3p/chip.js';
 import { findChips, holderOf } from '../../sources/h3p/find-chips.js';
 import { Failure, messageOf } from '../../support/errors.js';
-import type { Finding } from './finding.js';
 
 function checkPlugin(nsys: string, name: PluginName, offered: readonly PluginName[]): Finding {
   const finding = { check: 'nsys-plugin', severity: 'info', device: '' } as const;
@@ -25,7 +27,7 @@ function checkPlugin(nsys: string, name: PluginName, offered: readonly PluginNam
 
 /** A machine that only serves metrics needs no nsys, so its absence is an error only if one was named. */
 export function checkNsys(named: string | undefined): Finding[] {
-  const about = { check: 'nsys', device: '' };
+  const about = { check: 'nsys', device: '' } as const;
   let nsys;
   try {
     nsys = locateNsys(named);
@@ -55,18 +57,18 @@ async function checkHolders(options: Options): Promise<Finding[]> {
 }
 
 /** Whether each source could start: its devices, its vendor's library and our permissions. It samples nothing. */
-export async function checkSourceSetup(options: Options): Promise<Finding[]> {
+export async function checkSourceSetup(options: Options): Promise<{ findings: Finding[]; ready: SourceName[] }> {
   const findings: Finding[] = [];
-  for (const search of await searchSources(options)) {
-    const result = await search.result;
-    const about = { check: 'source', device: '' };
-    if (result instanceof Failure) {
-      const severity = search.required ? 'error' : isFault(search, result) ? 'warning' : 'info';
-      findings.push({ ...about, severity, fact: `${search.source}: ${result.message}` });
+  const ready: SourceName[] = [];
+  for (const { source, required, result } of await searchSources(options)) {
+    const found = await result;
+    if (found instanceof Failure) {
+      findings.push(sourceFailure(source, found, required));
     } else {
-      findings.push({ ...about, severity: 'info', fact: `${search.source}: ready.` });
-      if (search.source === 'h3p') findings.push(...(await checkHolders(options)));
+      ready.push(source);
+      findings.push({ check: 'source', severity: 'info', device: '', fact: `${source}: ready.` });
+      if (source === 'h3p') findings.push(...(await checkHolders(options)));
     }
   }
-  return findings;
+  return { findings, ready };
 }

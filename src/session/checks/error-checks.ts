@@ -1,17 +1,8 @@
-import {
-  AER_FILES,
-  type AerCounts,
-  describeType,
-  parseAerCounts,
-  SEVERITIES,
-  type Severity,
-  typesIn,
-} from '../../pci/aer.js';
-import type { AerRegisters, ConfigSpace } from '../../pci/config-space.js';
-import type { PciFunction } from '../../pci/functions.js';
-import { readEachUnlessHung } from '../../pci/read-each.js';
-import { listed } from '../../support/text.js';
-import type { Finding, Inventory } from './finding.js';
+import { type AerCounts, describeType, parseAerCounts, SEVERITIES, type Severity, typesIn } from '../../pci/aer.js';
+import type { AerRegisters } from '../../pci/config-space.js';
+import { capitalized, listed } from '../../support/text.js';
+import type { Finding } from './finding.js';
+import type { Inventory } from './inventory.js';
 
 /** Probing for devices at boot leaves these set on healthy machines. */
 const LEFT_BY_PROBING = ['advisory_nonfatal', 'unsupported_request'];
@@ -29,7 +20,10 @@ function counted(severity: Severity, { messages = 0n, byType }: AerCounts): Omit
     seen.length > 0 ? listed(seen.map(([type, count]) => `${count} ${describeType(type)}`)) : `${messages} in all`;
   const isMild = severity === 'correctable';
   const fact = `${severity} errors since boot: ${counts}.`;
-  return [{ check: 'aer-count', severity: isMild ? 'warning' : 'error', fact, remedy: isMild ? WATCH : REPAIR }];
+  const summary = `${capitalized(severity)} errors have been counted since boot.`;
+  return [
+    { check: 'aer-count', severity: isMild ? 'warning' : 'error', fact, summary, remedy: isMild ? WATCH : REPAIR },
+  ];
 }
 
 function latched({ correctable, correctableMask, uncorrectable, fatal }: AerRegisters): Omit<Finding, 'device'>[] {
@@ -45,18 +39,16 @@ function latched({ correctable, correctableMask, uncorrectable, fatal }: AerRegi
       check: 'aer-latched',
       severity: severity === 'fatal' ? 'error' : 'warning',
       fact: `${severity} errors are latched: ${listed(types.map(describeType))}.${uncounted}`,
+      summary: `${capitalized(severity)} errors are latched.`,
       remedy: isMild ? CLEAR : REPAIR,
     };
   });
 }
 
-export async function checkErrors(
-  inventory: Inventory,
-  configs: ReadonlyMap<PciFunction, ConfigSpace>,
-): Promise<Finding[]> {
-  const files = await readEachUnlessHung(inventory.functions, AER_FILES);
+export function checkErrors(inventory: Inventory): Finding[] {
+  const { configs, aerFiles: files } = inventory;
   const findings = inventory.functions.flatMap((each, index) => {
-    const registers = configs.get(each)?.aer;
+    const registers = configs.get(each.address)?.aer;
     return [
       ...SEVERITIES.flatMap((severity, file) => counted(severity, parseAerCounts(files[index][file]))),
       ...(registers ? latched(registers) : []),

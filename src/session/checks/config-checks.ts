@@ -1,9 +1,7 @@
-import type { ConfigSpace } from '../../pci/config-space.js';
 import { isEndDevice, pathOf, type PciFunction, subtreeOf } from '../../pci/functions.js';
 import { listed } from '../../support/text.js';
-import type { Finding, Inventory } from './finding.js';
-
-type Configs = ReadonlyMap<PciFunction, ConfigSpace>;
+import type { Finding } from './finding.js';
+import type { Inventory } from './inventory.js';
 
 /** The GPUs whose traffic with a peer under the same root port passes through this switch port. */
 function gpusAffectedBy(port: PciFunction): PciFunction[] {
@@ -12,38 +10,43 @@ function gpusAffectedBy(port: PciFunction): PciFunction[] {
   return below.size > 0 && beside.length > 0 ? [...below, ...beside].filter(({ kind }) => kind === 'gpu') : [];
 }
 
-export function checkRedirection(inventory: Inventory, configs: Configs): Finding[] {
+export function checkRedirection(inventory: Inventory): Finding[] {
   return inventory.functions.flatMap((port) => {
-    const gpus = port.kind === 'downstream-port' && configs.get(port)?.redirects ? gpusAffectedBy(port) : [];
+    const gpus =
+      port.kind === 'downstream-port' && inventory.configs.get(port.address)?.redirects ? gpusAffectedBy(port) : [];
     if (gpus.length === 0) return [];
     return inventory.about(port, {
       check: 'acs-redirect',
       severity: 'warning',
       fact: `ACS sends peer traffic through the root complex, which slows it for GPU ${listed(gpus.map(({ address }) => address))}.`,
+      summary: 'ACS on these ports sends peer traffic through the root complex, which slows it for GPUs.',
       remedy:
         'Unless virtual machines need these devices isolated, turn ACS off in the firmware settings, or boot with pci=disable_acs_redir=ADDRESS.',
     });
   });
 }
 
-export function checkPayloadSizes(inventory: Inventory, configs: Configs): Finding[] {
+export function checkPayloadSizes(inventory: Inventory): Finding[] {
+  const sizeOf = ({ address }: PciFunction): number | undefined => inventory.configs.get(address)?.payloadSize;
   return inventory.functions.flatMap((each) => {
     const { parent } = each;
-    const [own, above] = [configs.get(each)?.payloadSize, parent && configs.get(parent)?.payloadSize];
+    const [own, above] = [sizeOf(each), parent && sizeOf(parent)];
     // Below a VMD controller a new hierarchy begins, whose root ports owe it nothing.
     if (!parent || each.kind === 'root-port' || !own || !above || own === above) return [];
     return inventory.about(each, {
       check: 'payload-mismatch',
       severity: 'warning',
       fact: `its payload size is ${own} bytes, but that of ${parent.address} above it is ${above}.`,
+      summary: 'Their payload sizes differ from those of the ports above them.',
       remedy: 'The side with the smaller size rejects larger packets as malformed. Boot with pci=pcie_bus_safe.',
     });
   });
 }
 
-/** Says what the checks could not see. `tried` are the functions whose config space was asked for. */
-export function checkReach(inventory: Inventory, tried: readonly PciFunction[], configs: Configs): Finding[] {
-  const closed = tried.filter((each) => !configs.has(each));
+/** Says what the checks could not see. */
+export function checkReach(inventory: Inventory): Finding[] {
+  const { configs } = inventory;
+  const closed = inventory.functions.filter(({ address }) => configs.has(address) && !configs.get(address));
   const asleep = inventory.functions.filter((each) => inventory.linkOf(each).status === 'asleep');
   const some = (functions: readonly PciFunction[]): string =>
     listed(

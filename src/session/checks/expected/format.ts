@@ -1,0 +1,152 @@
+// The expected file: a line for each thing that a node must have, and for each finding that is accepted.
+
+import { readFileSync, statSync } from 'node:fs';
+import { linkOfGeneration, type LinkMode } from '../../../pci/link.js';
+import { parsePciAddress } from '../../../settings/values.js';
+import { reasonOf, UsageError } from '../../../support/errors.js';
+import { listed } from '../../../support/text.js';
+import { CHECKS, type Finding } from '../finding.js';
+
+export const HEADER = 'lanescope-expected';
+export const VERSION = 1;
+const MAX_BYTES = 2 ** 20;
+
+export const DEVICE_KINDS = ['switch', 'gpu', 'nic', 'disk', 'nvswitch'] as const;
+
+export interface ExpectedDevice {
+  readonly kind: (typeof DEVICE_KINDS)[number];
+  /** Where it was when the file was saved. It names the device, in other lines and in findings. */
+  readonly address: string;
+  /** Its root port's address, then the device and function of each step down: 0000:15:01.0/00.0/01.0/00.0. */
+  readonly place: string;
+  /** Vendor and device, such as 10de:2330. Without it, any of its kind will do. */
+  readonly id?: string;
+  readonly link?: LinkMode;
+}
+
+export interface ExpectedPort {
+  readonly address: string;
+  readonly port: number;
+  /** In Gb/s. */
+  readonly rate?: number;
+}
+
+export interface Acceptance {
+  readonly check: Finding['check'];
+  /** An address, a place, or `*`. */
+  readonly device: string;
+  readonly reason: string;
+}
+
+export interface Expected {
+  readonly devices: readonly ExpectedDevice[];
+  readonly ports: readonly ExpectedPort[];
+  readonly accepted: readonly Acceptance[];
+}
+
+/** What is wrong with a line, before it is known where that is. */
+class Mistake extends Error {}
+
+const quoted = (text: string): string => `"${text.length > 40 ? `${text.slice(0, 40)}…` : text}"`;
+function refuse(text: string, wanted: string): never {
+  throw new Mistake(text === '' ? `${wanted} is missing` : `${quoted(text)} is not ${wanted}`);
+}
+
+const addressIn = (text = ''): string => parsePciAddress(text) ?? refuse(text, 'a PCI address such as 0000:19:00.0');
+
+function placeIn(text = ''): string {
+  const [top, ...steps] = text.split('/');
+  const root = parsePciAddress(top);
+  if (root && steps.every((step) => /^[01][\da-f]\.[0-7]$/.test(step))) return [root, ...steps].join('/');
+  return refuse(text, 'a place such as 0000:15:01.0/00.0');
+}
+
+function linkIn(text: string): LinkMode {
+  const [, generation, width] = /^gen ?(\d) ?[x×] ?(\d+)$/.exec(text) ?? [];
+  return linkOfGeneration(Number(generation), Number(width)) ?? refuse(text, 'a link such as Gen5 x16');
+}
+
+function deviceIn(kind: ExpectedDevice['kind'], words: readonly string[]): ExpectedDevice {
+  const [address, place, id = '', ...link] = words;
+  const where = { address: addressIn(address), place: placeIn(place) };
+  if (id !== 'any' && !/^[\da-f]{4}:[\da-f]{4}$/.test(id)) refuse(id, '"any" or an id such as 10de:2330');
+  return { kind, ...where, ...(id !== 'any' && { id }), ...(link.length > 0 && { link: linkIn(link.join(' ')) }) };
+}
+
+function portIn([address, ...words]: readonly string[]): ExpectedPort {
+  const at = addressIn(address);
+  const text = words.join(' ');
+  const match = /^port ?(\d{1,3})(?: (\d+(?:\.\d+)?) ?gb(?:\/s|\/sec|ps|it\/s))?$/.exec(text);
+  const [, port, rate] = (match ?? refuse(text, 'a port such as "port 1 400 Gb/s"')) as (string | undefined)[];
+  return { address: at, port: Number(port), ...(rate && { rate: Number(rate) }) };
+}
+
+/** The reason runs to the end of the line, where a # may be part of a ticket's number. */
+function acceptanceIn(line: string): Acceptance {
+  const [, name = '', device = '', ...words] = line.trim().split(/\s+/);
+  const check = CHECKS.find((each) => each === name.toLowerCase()) ?? refuse(name, 'a check such as aer-latched');
+  const which = device === '*' ? device : placeIn(device.toLowerCase());
+  const reason = words.join(' ').replace(/^# /, '');
+  return { check, device: which, reason: reason || refuse('', 'the reason for accepting it') };
+}
+
+function checkHeader([name, ...version]: readonly string[]): void {
+  if (name !== HEADER || !/^[1-9]\d*$/.test(version.join(' ')))
+    throw new Mistake(`an expected file begins with "${HEADER} ${VERSION}", and is UTF-8 text`);
+  if (Number(version[0]) > VERSION) throw new Mistake(`version ${version[0]} needs a later Lanescope`);
+}
+
+/** Throws a UsageError that names the first wrong line. */
+export function parseExpected(text: string, path: string): Expected {
+  const [devices, ports, accepted]: [ExpectedDevice[], ExpectedPort[], Acceptance[]] = [[], [], []];
+  const lineOf = new Map<string, number>();
+  const claim = (what: string, line: number): void => {
+    if (lineOf.has(what)) throw new Mistake(`${what} is on line ${String(lineOf.get(what))} too`);
+    lineOf.set(what, line);
+  };
+  const take = (line: string, number: number): void => {
+    const words = line.replace(/#.*/s, '').toLowerCase().match(/\S+/g);
+    if (!words) return;
+    const [first, ...rest] = words;
+    const kind = DEVICE_KINDS.find((each) => each === first);
+    if (!lineOf.has(HEADER) || first === HEADER) {
+      checkHeader(words);
+      claim(HEADER, number);
+    } else if (kind) {
+      const device = deviceIn(kind, rest);
+      for (const what of [`address ${device.address}`, `place ${device.place}`]) claim(what, number);
+      devices.push(device);
+    } else if (first === 'rdma') {
+      const port = portIn(rest);
+      claim(`port ${port.port} of ${port.address}`, number);
+      ports.push(port);
+    } else if (first === 'accept') {
+      accepted.push(acceptanceIn(line));
+    } else {
+      refuse(first, `one of ${listed([...DEVICE_KINDS, 'rdma', 'accept'])}`);
+    }
+  };
+  text.split(/\r\n?|\n/).forEach((line, index) => {
+    try {
+      take(line, index + 1);
+    } catch (error) {
+      throw error instanceof Mistake ? new UsageError(`${path}:${index + 1}: ${error.message}.`) : error;
+    }
+  });
+  if (devices.length + ports.length === 0)
+    throw new UsageError(`${path} lists no device, so any node would pass. Write it with "doctor --save-expected".`);
+  return { devices, ports, accepted };
+}
+
+/** Throws a UsageError if it cannot be read, or is wrong. */
+export function readExpected(path: string): Expected {
+  let text;
+  try {
+    const file = statSync(path);
+    if (!file.isFile() || file.size > MAX_BYTES) throw new Error('it is not a plain file of at most 1 MiB');
+    text = readFileSync(path, 'utf8');
+  } catch (error) {
+    throw new UsageError(`Cannot read the expected file "${path}": ${reasonOf(error)}.`);
+  }
+  return parseExpected(text, path);
+}

@@ -1,0 +1,41 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseExpected } from '../../dist/src/session/checks/expected/format.js';
+import { resolveOptions } from '../../dist/src/settings/options.js';
+import { diagnose } from '../../dist/src/tools/doctor/diagnose.js';
+import { tempFolder } from './files.js';
+import { AT, smallServer } from './pci-tree.js';
+
+/** doctor's findings, in this process. `expected` is the text of a file, and the rest are flags. */
+export function findingsOf({ sysfs }, { expected, patience, ...flags } = {}) {
+  const options = resolveOptions({ sysfs, 'run-dir': tempFolder(), ...flags });
+  return diagnose(options, { patience, expected: expected && parseExpected(expected, 'test') });
+}
+
+export const labelOf = ({ severity, check, device }) => `${severity} ${check} ${device}`.trim();
+export const faultsIn = (findings) => findings.filter(({ severity }) => severity !== 'info').map(labelOf);
+export const errorsIn = (findings) => findings.filter(({ severity }) => severity === 'error').map(labelOf);
+
+export function fileWith(text) {
+  const path = join(tempFolder(), 'node.expected');
+  writeFileSync(path, text);
+  return path;
+}
+
+export const PORT_DOWN = { state: '1: DOWN\n', phys_state: '2: Polling\n', rate: '10 Gb/sec (4X SDR)\n' };
+const PORT_ACTIVE = { state: '4: ACTIVE\n', phys_state: '5: LinkUp\n', rate: '400 Gb/sec (4X NDR)\n' };
+const PORT_COUNTERS = ['port_rcv_data', 'port_xmit_data', 'link_downed'];
+
+/** `smallServer` with port 1 of mlx5_0 on its NIC, active unless `files` says otherwise. `setPort` changes them later. */
+export function rdmaServer(files = {}, changes = {}) {
+  const under = (folder, some) => Object.fromEntries(Object.entries(some).map(([name, text]) => [folder + name, text]));
+  const counters = Object.fromEntries(PORT_COUNTERS.map((name) => [`counters/${name}`, '0\n']));
+  const port = under('ports/1/', { ...PORT_ACTIVE, ...counters, ...files });
+  const tree = smallServer(changes).attach(AT.nic, 'infiniband/mlx5_0', 'class/infiniband/mlx5_0', port);
+  // In place, since counter files are kept open.
+  tree.setPort = (now = PORT_ACTIVE) => {
+    for (const [path, text] of Object.entries(under('infiniband/mlx5_0/ports/1/', now)))
+      writeFileSync(join(tree.folder(AT.nic), path), text.trim().padEnd(24), { flag: 'r+' });
+  };
+  return tree;
+}
