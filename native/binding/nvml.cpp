@@ -62,20 +62,36 @@ Napi::Value nvmlClose(const Napi::CallbackInfo& info) {
       [](Napi::Env env, bool) { return env.Undefined(); });
 }
 
+Napi::Value nvmlCount(const Napi::CallbackInfo& info) {
+  return runDetached(
+      info.Env(),
+      [library = fromHandle<nvml::Library>(info[0])] {
+        uint32_t count = 0;
+        const nvml::Visit visit(*library);
+        return visit && library->deviceCount(&count) == kSuccess ? count : 0;
+      },
+      Napi::Number::New);
+}
+
 Napi::Value nvmlGpu(const Napi::CallbackInfo& info) {
   struct Found {
     nvml::Gpu gpu;
+    uint32_t index;
     nvml::Status status = nvml::kUninitialized;
     nvml::PciInfo pci;
     Text model, uuid;
   };
   return runDetached(
       info.Env(),
-      [library = fromHandle<nvml::Library>(info[0]), index = info[1].As<Napi::Number>().Uint32Value()] {
-        Found found{{library}};
+      [library = fromHandle<nvml::Library>(info[0]), index = info[1].As<Napi::Number>().Uint32Value(),
+       address = info[2].IsString() ? info[2].As<Napi::String>().Utf8Value() : ""] {
+        Found found{{library}, index};
         const nvml::Visit visit(*library);
-        if (visit) found.status = library->deviceAt(index, &found.gpu.device);
+        if (!visit) return found;
+        found.status = address.empty() ? library->deviceAt(index, &found.gpu.device)
+                                       : library->deviceAtAddress(address.c_str(), &found.gpu.device);
         if (found.status != kSuccess) return found;
+        if (!address.empty()) library->index(found.gpu.device, &found.index);
         library->name(found.gpu.device, found.model.data(), nvml::kTextSize);
         library->uuid(found.gpu.device, found.uuid.data(), nvml::kTextSize);
         found.status = library->pciInfo(found.gpu.device, &found.pci);
@@ -85,6 +101,8 @@ Napi::Value nvmlGpu(const Napi::CallbackInfo& info) {
         auto result = Napi::Object::New(env);
         result["gpu"] = toHandle(env, std::make_shared<nvml::GpuLists>(found.gpu));
         result["status"] = found.status;
+        result["id"] = nvml::idOf(found.gpu.device);
+        result["index"] = found.index;
         result["model"] = found.model.data();
         result["uuid"] = found.uuid.data();
         result["domain"] = found.pci.domain;
@@ -134,9 +152,19 @@ Napi::Value nvmlProcesses(const Napi::CallbackInfo& info) {
       });
 }
 
-template <Rows (nvml::GpuLists::*List)()>
-Napi::Value listOf(const Napi::CallbackInfo& info) {
-  return runDetached(info.Env(), [gpu = fromHandle<nvml::GpuLists>(info[0])] { return (*gpu.*List)(); }, describeRows);
+Napi::Value nvmlActivity(const Napi::CallbackInfo& info) {
+  const auto ids = info[2].As<Napi::Uint32Array>();
+  return runDetached(
+      info.Env(),
+      [gpu = fromHandle<nvml::GpuLists>(info[0]), ofInstances = info[1].As<Napi::Boolean>().Value(),
+       metrics = std::vector(ids.Data(), ids.Data() + ids.ElementLength())] {
+        return gpu->activity(ofInstances, metrics);
+      },
+      describeRows);
+}
+
+Napi::Value nvmlNextXid(const Napi::CallbackInfo& info) {
+  return runDetached(info.Env(), [gpu = fromHandle<nvml::GpuLists>(info[0])] { return gpu->nextXid(); }, describeRows);
 }
 
 }  // namespace
@@ -145,12 +173,13 @@ void exportNvml(Napi::Object exports) {
   const Napi::Env env = exports.Env();
   exports["nvmlOpen"] = Napi::Function::New<nvmlOpen>(env);
   exports["nvmlClose"] = Napi::Function::New<nvmlClose>(env);
+  exports["nvmlCount"] = Napi::Function::New<nvmlCount>(env);
   exports["nvmlGpu"] = Napi::Function::New<nvmlGpu>(env);
   exports["nvmlReader"] = Napi::Function::New<nvmlReader>(env);
   exports["nvmlRead"] = Napi::Function::New<nvmlRead>(env);
   exports["nvmlProcesses"] = Napi::Function::New<nvmlProcesses>(env);
-  exports["nvmlInstances"] = Napi::Function::New<listOf<&nvml::GpuLists::instanceActivity>>(env);
-  exports["nvmlNextXid"] = Napi::Function::New<listOf<&nvml::GpuLists::nextXid>>(env);
+  exports["nvmlActivity"] = Napi::Function::New<nvmlActivity>(env);
+  exports["nvmlNextXid"] = Napi::Function::New<nvmlNextXid>(env);
 }
 
 }  // namespace lanescope

@@ -20,9 +20,9 @@ constexpr Status kTimeout = 10;
 constexpr Status kFunctionNotFound = 13;
 constexpr Status kGpuLost = 15;
 constexpr Status kVersionMismatch = 25;
+constexpr Status kDeprecated = 26;
 
 constexpr uint64_t kXidEvent = 0x8;
-constexpr uint32_t kGraphicsActivityMetric = 1;
 constexpr uint32_t kNvlinkStateField = 165;
 constexpr uint64_t kNvlinkActive = 1;
 constexpr uint64_t kNvlinkAsleep = 2;
@@ -77,6 +77,14 @@ struct Process {
   uint32_t gpuInstance, computeInstance;
 };
 
+// What drivers 535.43 to 535.86 fill in through _v3, without saying so.
+struct WideProcess {
+  uint32_t pid;
+  uint64_t memory;
+  uint32_t gpuInstance, computeInstance;
+  uint64_t protectedMemory;
+};
+
 struct ProcessActivity {
   uint32_t pid;
   uint64_t timestamp;
@@ -87,6 +95,21 @@ struct Event {
   Device device;
   uint64_t type, code;
   uint32_t gpuInstance, computeInstance;
+};
+
+struct Licences {
+  struct Feature {
+    uint32_t code, isLicensed;
+    std::array<uint32_t, 69> unread;
+  };
+  int32_t isSupported;
+  uint32_t count;
+  std::array<Feature, 3> features;
+};
+
+struct GpmSupport {
+  uint32_t version = 1;
+  uint32_t isSupported;
 };
 
 struct GpmMetric {
@@ -128,6 +151,8 @@ struct Functions {
   Function<char*, uint32_t> driverVersion{library, {"nvmlSystemGetDriverVersion"}};
   Function<uint32_t*> deviceCount{library, {"nvmlDeviceGetCount_v2", "nvmlDeviceGetCount"}};
   Function<uint32_t, Device*> deviceAt{library, {"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetHandleByIndex"}};
+  Function<const char*, Device*> deviceAtAddress{library, {"nvmlDeviceGetHandleByPciBusId_v2"}};
+  Function<Device, uint32_t*> index{library, {"nvmlDeviceGetIndex"}};
   Function<Device, char*, uint32_t> name{library, {"nvmlDeviceGetName"}};
   Function<Device, char*, uint32_t> uuid{library, {"nvmlDeviceGetUUID"}};
   Function<Device, PciInfo*> pciInfo{library, {"nvmlDeviceGetPciInfo_v3", "nvmlDeviceGetPciInfo_v2"}};
@@ -149,12 +174,15 @@ struct Functions {
   Function<Device, uint32_t*> replays{library, {"nvmlDeviceGetPcieReplayCounter"}};
   Function<Device, uint32_t, uint32_t*> throughput{library, {"nvmlDeviceGetPcieThroughput"}};
   Function<Device, uint32_t*> maxGeneration{library, {"nvmlDeviceGetMaxPcieLinkGeneration"}};
+  Function<Device, uint32_t*, uint32_t*> encoder{library, {"nvmlDeviceGetEncoderUtilization"}};
+  Function<Device, uint32_t*, uint32_t*> decoder{library, {"nvmlDeviceGetDecoderUtilization"}};
+  Function<Device, uint32_t, uint32_t*> nvlinkState{library, {"nvmlDeviceGetNvLinkState"}};
+  Function<Device, Licences*> licences{library, {"nvmlDeviceGetGridLicensableFeatures_v4"}};
 
-  // Drivers 535.43 to 535.86 grew the entries of _v3 without saying so. They have _v2 as well, so that comes first.
-  Function<Device, uint32_t*, Process*> computeProcesses{
-      library, {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3"}};
-  Function<Device, uint32_t*, Process*> graphicsProcesses{
-      library, {"nvmlDeviceGetGraphicsRunningProcesses_v2", "nvmlDeviceGetGraphicsRunningProcesses_v3"}};
+  Function<Device, uint32_t*, Process*> computeProcessesV3{library, {"nvmlDeviceGetComputeRunningProcesses_v3"}};
+  Function<Device, uint32_t*, Process*> graphicsProcessesV3{library, {"nvmlDeviceGetGraphicsRunningProcesses_v3"}};
+  Function<Device, uint32_t*, Process*> computeProcessesV2{library, {"nvmlDeviceGetComputeRunningProcesses_v2"}};
+  Function<Device, uint32_t*, Process*> graphicsProcessesV2{library, {"nvmlDeviceGetGraphicsRunningProcesses_v2"}};
   Function<Device, uint32_t*, ProcessV1*> computeProcessesV1{library, {"nvmlDeviceGetComputeRunningProcesses"}};
   Function<Device, uint32_t*, ProcessV1*> graphicsProcessesV1{library, {"nvmlDeviceGetGraphicsRunningProcesses"}};
   Function<Device, ProcessActivity*, uint32_t*, uint64_t> processActivity{library, {"nvmlDeviceGetProcessUtilization"}};
@@ -168,8 +196,10 @@ struct Functions {
   Function<Device, uint32_t*> migSlots{library, {"nvmlDeviceGetMaxMigDeviceCount"}};
   Function<Device, uint32_t, Device*> migDeviceAt{library, {"nvmlDeviceGetMigDeviceHandleByIndex"}};
   Function<Device, uint32_t*> gpuInstanceId{library, {"nvmlDeviceGetGpuInstanceId"}};
+  Function<Device, GpmSupport*> gpmSupport{library, {"nvmlGpmQueryDeviceSupport"}};
   Function<GpmSample*> allocateSample{library, {"nvmlGpmSampleAlloc"}};
   Function<GpmSample> freeSample{library, {"nvmlGpmSampleFree"}};
+  Function<Device, GpmSample> sampleGpu{library, {"nvmlGpmSampleGet"}};
   Function<Device, uint32_t, GpmSample> sampleInstance{library, {"nvmlGpmMigSampleGet"}};
   Function<GpmRequest*> gpmMetrics{library, {"nvmlGpmMetricsGet"}};
 

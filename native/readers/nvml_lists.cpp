@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <memory>
+#include <string_view>
+
+#include "sampler/clock.h"
 
 namespace lanescope::nvml {
 namespace {
@@ -11,6 +15,8 @@ namespace {
 constexpr uint32_t kFirstCapacity = 256;
 constexpr uint32_t kMaxEntries = 1 << 16;
 constexpr uint32_t kEventWaitMs = 250;  // also the longest that it delays closing or exit
+constexpr uint32_t kWholeGpu = UINT32_MAX;
+constexpr int64_t kMinSampleGap = 110 * kMillisecond;  // the driver refreshes what GPM samples every 100 ms
 
 // Calls `fill(count, entries)` with more room until the list fits: it can grow between calls.
 template <typename Entry, typename Fill>
@@ -27,10 +33,11 @@ Status fetchList(std::vector<Entry>& entries, const Fill& fill) {
   }
 }
 
-template <typename Entry>
-Rows listProcesses(const Function<Device, uint32_t*, Entry*>& list, Device device) {
+template <typename Entry, typename Declared = Entry>
+Rows listProcesses(const Function<Device, uint32_t*, Declared*>& list, Device device) {
   std::vector<Entry> entries;
-  Rows rows{fetchList(entries, [&](uint32_t* count, Entry* room) { return list(device, count, room); })};
+  Rows rows{fetchList(
+      entries, [&](uint32_t* count, Entry* room) { return list(device, count, reinterpret_cast<Declared*>(room)); })};
   for (const Entry& entry : entries) {
     rows.numbers.push_back(entry.pid);
     rows.numbers.push_back(entry.memory == UINT64_MAX ? NAN : static_cast<double>(entry.memory));
@@ -38,14 +45,31 @@ Rows listProcesses(const Function<Device, uint32_t*, Entry*>& list, Device devic
   return rows;
 }
 
+bool lacksVersion(Status status) {
+  return status == kFunctionNotFound || status == kVersionMismatch || status == kDeprecated || status == kNotSupported;
+}
+
+bool hasWideProcesses(const Library& library) {
+  std::array<char, kTextSize + 1> text{};
+  library.driverVersion(text.data(), kTextSize);
+  const std::string_view version(text.data());
+  if (!version.starts_with("535.")) return false;
+  const long minor = std::strtol(&text[4], nullptr, 10);
+  return minor >= 43 && minor <= 86;
+}
+
 }  // namespace
 
 Rows GpuLists::processes(bool graphics) const {
   const Visit visit(*library);
   if (!visit) return {};
-  const auto& list = graphics ? library->graphicsProcesses : library->computeProcesses;
-  return list ? listProcesses(list, device)
-              : listProcesses(graphics ? library->graphicsProcessesV1 : library->computeProcessesV1, device);
+  // _v2 comes first, as its entries have one size in all drivers.
+  Rows rows = listProcesses<Process>(graphics ? library->graphicsProcessesV2 : library->computeProcessesV2, device);
+  if (!lacksVersion(rows.status)) return rows;
+  const auto& v3 = graphics ? library->graphicsProcessesV3 : library->computeProcessesV3;
+  rows = hasWideProcesses(*library) ? listProcesses<WideProcess>(v3, device) : listProcesses<Process>(v3, device);
+  if (!lacksVersion(rows.status)) return rows;
+  return listProcesses<ProcessV1>(graphics ? library->graphicsProcessesV1 : library->computeProcessesV1, device);
 }
 
 Rows GpuLists::processActivity() {
@@ -67,37 +91,65 @@ Rows GpuLists::processActivity() {
   return rows;
 }
 
-Rows GpuLists::instanceActivity() {
+Rows GpuLists::activity(bool ofInstances, const std::vector<uint32_t>& metrics) {
   const Visit visit(*library);
   if (!visit) return {};
-  std::map<uint32_t, double> activity;
-  const auto before = std::exchange(lastActivity_, {});
+  GpmSupport support{};
+  Rows rows{library->gpmSupport(device, &support)};
+  if (rows.status == kSuccess && support.isSupported == 0) return {kNotSupported};
+  std::set<uint32_t> ids;
+  if (!ofInstances) ids.insert(kWholeGpu);
+  if (ofInstances && rows.status == kSuccess) rows.status = listInstances(ids);
+  for (const uint32_t id : ids) {
+    if (rows.status == kSuccess) rows.status = measure(id, metrics, rows.numbers);
+  }
+  for (auto& [id, samples] : samples_) {
+    if (rows.status != kSuccess || !ids.contains(id)) samples.takenAt = 0;
+  }
+  return rows.status == kSuccess ? rows : Rows{rows.status};
+}
+
+Status GpuLists::listInstances(std::set<uint32_t>& ids) const {
   uint32_t slots = 0;
-  if (const Status status = library->migSlots(device, &slots); status != kSuccess) return {status};
-  for (uint32_t slot = 0; slot < slots; slot++) {
+  const Status status = library->migSlots(device, &slots);
+  for (uint32_t slot = 0; status == kSuccess && slot < slots; slot++) {
     Device part = nullptr;
     uint32_t id = 0;
-    if (library->migDeviceAt(device, slot, &part) != kSuccess || library->gpuInstanceId(part, &id) != kSuccess)
-      continue;
-    if (activity.contains(id)) continue;  // its other compute instances
-
-    auto& [earlier, later] = samples_[id];
-    std::swap(earlier, later);
-    if (later == nullptr) {
-      if (const Status status = library->allocateSample(&later); status != kSuccess) return {status};
-      library->onClose([free = library->freeSample, sample = later] { free(sample); });
+    if (library->migDeviceAt(device, slot, &part) == kSuccess && library->gpuInstanceId(part, &id) == kSuccess) {
+      ids.insert(id);
     }
-    if (const Status status = library->sampleInstance(device, id, later); status != kSuccess) return {status};
-    const auto request = std::make_unique<GpmRequest>(GpmRequest{.count = 1, .earlier = earlier, .later = later});
-    GpmMetric& metric = request->metrics[0] = {.id = kGraphicsActivityMetric, .status = kNotSupported};
-    const bool isKnown = before.contains(id) && library->gpmMetrics(request.get()) == kSuccess;
-    activity[id] = isKnown && metric.status == kSuccess ? metric.value : NAN;
   }
-  Rows rows{kSuccess};
-  for (const auto& [id, percent] : activity)
-    rows.numbers.insert(rows.numbers.end(), {static_cast<double>(id), percent});
-  lastActivity_ = std::move(activity);
-  return rows;
+  return status;
+}
+
+Status GpuLists::measure(uint32_t id, const std::vector<uint32_t>& metrics, std::vector<double>& row) {
+  row.push_back(id);
+  row.insert(row.end(), metrics.size(), NAN);
+  auto& [earlier, later, takenAt] = samples_[id];
+  const bool hasEarlier = takenAt != 0;
+  if (hasEarlier && now() - takenAt < kMinSampleGap) return kSuccess;
+
+  std::swap(earlier, later);
+  if (later == nullptr) {
+    if (const Status status = library->allocateSample(&later); status != kSuccess) return status;
+    library->onClose([free = library->freeSample, sample = later] { free(sample); });
+  }
+  const Status status =
+      id == kWholeGpu ? library->sampleGpu(device, later) : library->sampleInstance(device, id, later);
+  takenAt = now();
+  if (status != kSuccess || !hasEarlier) return status;
+
+  const auto count = static_cast<uint32_t>(metrics.size());
+  const auto request = std::make_unique<GpmRequest>(GpmRequest{.count = count, .earlier = earlier, .later = later});
+  for (size_t i = 0; i < count; i++) request->metrics.at(i) = {.id = metrics[i], .status = kUninitialized};
+  if (const Status result = library->gpmMetrics(request.get()); result != kSuccess) return result;
+  for (size_t i = 0; i < count; i++) {
+    const GpmMetric& metric = request->metrics[i];
+    double& value = row[row.size() - count + i];
+    if (metric.status == kNotSupported) value = -1;
+    if (metric.status == kSuccess && metric.value >= 0) value = metric.value;
+  }
+  return kSuccess;
 }
 
 Rows GpuLists::nextXid() {
@@ -113,7 +165,8 @@ Rows GpuLists::nextXid() {
   while (visit) {
     Event event{};
     const Status status = library->waitForEvent(events_, &event, kEventWaitMs);
-    if (status == kSuccess && event.type == kXidEvent) return {status, {static_cast<double>(event.code)}};
+    if (status == kSuccess && event.type == kXidEvent)
+      return {status, {static_cast<double>(event.code), idOf(event.device)}};
     if (status != kSuccess && status != kTimeout) return {status};
   }
   return {};

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Rows {
   std::vector<double> numbers;
 };
 
+// Tells GPUs apart, within one start of NVML.
+inline double idOf(Device device) { return static_cast<double>(reinterpret_cast<uintptr_t>(device)); }
+
 // A GPU, with what is kept from one call to the next. Each method may run on one thread at a time.
 class GpuLists : public Gpu {
  public:
@@ -26,15 +30,23 @@ class GpuLists : public Gpu {
   [[nodiscard]] Rows processes(bool graphics) const;
   // Rows of pid, percent busy and percent of memory activity, since the last call. Idle processes have none.
   Rows processActivity();
-  // Rows of MIG GPU instance and percent busy since the last call, which is NaN at first.
-  Rows instanceActivity();
-  // Waits for an XID error and gives its code, or else until the library closes or a call fails.
+  // A row for each MIG GPU instance, or else one for the GPU: its id, then each of these GPM metrics since the last
+  // call. A metric is NaN where there is no earlier sample to go by, and -1 where the GPU does not have it.
+  Rows activity(bool ofInstances, const std::vector<uint32_t>& metrics);
+  // Waits for an XID error and gives its code and the idOf() its GPU, or else until the library closes or a call fails.
   Rows nextXid();
 
  private:
+  struct Samples {
+    GpmSample earlier = nullptr, later = nullptr;
+    int64_t takenAt = 0;  // of `later`; 0 if that holds nothing
+  };
+
+  Status listInstances(std::set<uint32_t>& ids) const;
+  Status measure(uint32_t id, const std::vector<uint32_t>& metrics, std::vector<double>& row);
+
   uint64_t activitySeen_ = 0;
-  std::map<uint32_t, std::pair<GpmSample, GpmSample>> samples_;
-  std::map<uint32_t, double> lastActivity_;
+  std::map<uint32_t, Samples> samples_;
   EventSet events_ = nullptr;
   bool isListening_ = false;
 };

@@ -33,12 +33,6 @@ Status chosen(const Functions& nvml, Device device, uint32_t argument, Parts& pa
   return status;
 }
 
-Status replays(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
-  const Status status = plain<&Functions::replays>(nvml, device, 0, parts);
-  if (parts[0] == UINT32_MAX) parts[0] = kLeastBlank;
-  return status;
-}
-
 bool isTooNew(Status status) { return status == kFunctionNotFound || status == kVersionMismatch; }
 
 Status utilization(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
@@ -51,11 +45,11 @@ Status utilization(const Functions& nvml, Device device, uint32_t /*argument*/, 
 Status memory(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
   Memory bytes{};
   Status status = nvml.memory(device, &bytes);
-  parts = {bytes.used, bytes.free, bytes.total};
+  parts = {bytes.used, bytes.free, bytes.total, bytes.reserved};
   if (isTooNew(status)) {
     MemoryV1 old{};
     status = nvml.memoryV1(device, &old);
-    parts = {old.used, old.free, old.total};
+    parts = {old.used, old.free, old.total, kLeastBlank};
   }
   return status;
 }
@@ -67,12 +61,21 @@ Status temperature(const Functions& nvml, Device device, uint32_t /*argument*/, 
   return isTooNew(status) ? chosen<&Functions::temperatureV0>(nvml, device, 0, parts) : status;
 }
 
-Status migMode(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
-  uint32_t current = 0;
-  uint32_t pending = 0;
-  const Status status = nvml.migMode(device, &current, &pending);
-  parts = {current};
+template <auto Getter>
+Status firstOfTwo(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  uint32_t first = 0;
+  uint32_t second = 0;
+  const Status status = (nvml.*Getter)(device, &first, &second);
+  parts = {first};
   return status;
+}
+
+Status vgpuLicence(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
+  Licences licences{};
+  const Status status = nvml.licences(device, &licences);
+  const auto features = std::span(licences.features).first(std::min<size_t>(licences.count, licences.features.size()));
+  parts = {std::ranges::any_of(features, [](const Licences::Feature& each) { return each.isLicensed != 0; })};
+  return status == kSuccess && licences.isSupported == 0 ? kNotSupported : status;
 }
 
 GpuReader::Call callNamed(std::string_view name) {
@@ -81,14 +84,18 @@ GpuReader::Call callNamed(std::string_view name) {
       {"utilization", utilization},
       {"memory", memory},
       {"temperature", temperature},
-      {"migMode", migMode},
+      {"vgpuLicence", vgpuLicence},
+      {"migMode", firstOfTwo<&Functions::migMode>},
+      {"encoder", firstOfTwo<&Functions::encoder>},
+      {"decoder", firstOfTwo<&Functions::decoder>},
+      {"nvlinkState", chosen<&Functions::nvlinkState>},
       {"fan", plain<&Functions::fan>},
       {"power", plain<&Functions::power>},
       {"powerLimit", plain<&Functions::powerLimit>},
       {"energy", plain<&Functions::energy, uint64_t>},
       {"performanceState", plain<&Functions::performanceState>},
       {"throttleReasons", plain<&Functions::throttleReasons, uint64_t>},
-      {"replays", replays},
+      {"replays", plain<&Functions::replays>},
       {"maxGeneration", plain<&Functions::maxGeneration>},
       {"clock", chosen<&Functions::clock>},
       {"throughput", chosen<&Functions::throughput>},
@@ -104,7 +111,7 @@ uint64_t integerOf(const FieldValue& field) {
     case FieldValue::kDouble:
       return real >= 0 && real < kLeastBlankDouble ? static_cast<uint64_t>(real) : kLeastBlank;
     case FieldValue::kUint32:
-      return low < UINT32_MAX ? low : kLeastBlank;
+      return low;
     case FieldValue::kInt32:
       return low <= INT32_MAX ? low : kLeastBlank;
     case FieldValue::kUint16:
@@ -130,7 +137,10 @@ GpuReader::GpuReader(Gpu gpu, std::vector<Query> queries)
 void GpuReader::read(Frame& frame) {
   const auto answers = answer();
   // Some calls answer from memory that the driver shares, and would repeat a lost GPU's last values.
-  if (std::ranges::any_of(answers, [](const Answer& each) { return each.status == kGpuLost; })) return;
+  const bool isLost = std::ranges::any_of(answers, [](const Answer& each) { return each.status == kGpuLost; });
+  const auto fault = std::ranges::find_if(answers, [](const Answer& each) { return each.status != kNotSupported; });
+  frame.set(answers.size(), isLost ? kGpuLost : fault == answers.end() ? kNotSupported : fault->status);
+  if (isLost) return;
   for (size_t slot = 0; slot < answers.size(); slot++) {
     if (answers[slot].status == kSuccess) frame.set(slot, answers[slot].value);
   }

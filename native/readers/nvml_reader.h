@@ -23,17 +23,18 @@ struct Answer {
   uint64_t value;
 };
 
-// Answers a fixed list of queries about one GPU, a slot for each.
+// Answers a fixed list of queries about one GPU, a slot for each. One more slot has the status that best says
+// why a frame is empty, if it is.
 // All field values are fetched in one call, and neighbours that are parts of one call's result share it.
 class GpuReader : public Reader {
  public:
-  using Parts = std::array<uint64_t, 3>;
+  using Parts = std::array<uint64_t, 4>;
   using Call = Status (*)(const Functions&, Device, uint32_t argument, Parts&);
 
   // Throws std::out_of_range for an unknown call.
   GpuReader(Gpu gpu, std::vector<Query> queries);
 
-  [[nodiscard]] size_t valueCount() const override { return queries_.size(); }
+  [[nodiscard]] size_t valueCount() const override { return queries_.size() + 1; }
   void read(Frame& frame) override;
 
   // Valid until the next call.

@@ -6,11 +6,13 @@ import type { Handle } from './addon.js';
 export type NvmlQuery =
   /** An NVLink that is asleep to save power reads as active. */
   | readonly [call: 'field', id: number, scope?: number]
-  | readonly [call: 'clock' | 'throughput', which: number]
-  /** Parts: GPU, memory; and used, free, total. */
+  | readonly [call: 'clock' | 'throughput' | 'nvlinkState', which: number]
+  /** Parts: GPU, memory; and used, free, total, reserved. */
   | readonly [call: 'utilization' | 'memory', unused: 0, part: number]
   | readonly [call: 'temperature' | 'fan' | 'power' | 'powerLimit' | 'energy' | 'performanceState']
-  | readonly [call: 'throttleReasons' | 'replays' | 'maxGeneration' | 'migMode'];
+  | readonly [
+      call: 'throttleReasons' | 'replays' | 'maxGeneration' | 'migMode' | 'encoder' | 'decoder' | 'vgpuLicence',
+    ];
 
 /** Rows of numbers, end to end, as native/readers/nvml_lists.h describes them. `status` is NVML's. */
 export interface NvmlRows {
@@ -29,6 +31,9 @@ export interface OpenNvml {
 export interface NvmlGpu {
   readonly gpu: Handle<'gpu'>;
   readonly status: number;
+  /** What an XID's event calls it. */
+  readonly id: number;
+  readonly index: number;
   readonly model: string;
   readonly uuid: string;
   readonly domain: number;
@@ -43,12 +48,15 @@ export interface NvmlAddon {
   nvmlOpen(path: string): Promise<OpenNvml>;
   /** From now on calls fail. It settles once those under way have returned and the driver is let go. */
   nvmlClose(library: Handle<'nvml'>): Promise<void>;
-  nvmlGpu(library: Handle<'nvml'>, index: number): Promise<NvmlGpu>;
-  /** A slot for each query. */
+  /** 0 if the driver does not say. */
+  nvmlCount(library: Handle<'nvml'>): Promise<number>;
+  /** Attaches to the GPU at `address`, or without one to that at `index`. */
+  nvmlGpu(library: Handle<'nvml'>, index: number, address?: string): Promise<NvmlGpu>;
+  /** A slot for each query, and a last one for the status that says why a frame has no others. */
   nvmlReader(gpu: Handle<'gpu'>, queries: readonly NvmlQuery[]): Handle<'reader'>;
   /** A row of status and value for each query. */
   nvmlRead(gpu: Handle<'gpu'>, queries: readonly NvmlQuery[]): Promise<NvmlRows>;
   nvmlProcesses(gpu: Handle<'gpu'>): Promise<NvmlProcesses>;
-  nvmlInstances(gpu: Handle<'gpu'>): Promise<NvmlRows>;
+  nvmlActivity(gpu: Handle<'gpu'>, ofInstances: boolean, metrics: Uint32Array): Promise<NvmlRows>;
   nvmlNextXid(gpu: Handle<'gpu'>): Promise<NvmlRows>;
 }

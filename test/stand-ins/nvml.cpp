@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -18,6 +19,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -31,7 +33,9 @@ struct nvmlEventSet_st {
   nvmlDevice_t device;
 };
 struct nvmlGpmSample_st {
-  int64_t percent;
+  nvmlDevice_t gpu;
+  int64_t instance;  // 0 for the whole GPU
+  std::chrono::steady_clock::time_point time;
 };
 
 namespace {
@@ -52,6 +56,9 @@ nvmlDevice_st* const gpus = mapKnobs();
 nvmlDevice_st& host = gpus[0];
 std::array<char, kMigSlots> migDevices;
 std::atomic<int> starts = 0;
+std::atomic<int64_t> countAtStart = 0;
+std::array<std::atomic<bool>, kMaxGpus> isAttached;
+std::mutex attaching;
 std::atomic<bool> isFreed = false;
 
 // Like a library that frees its state at exit: a call that is under way then, or comes later, crashes.
@@ -66,11 +73,31 @@ int indexOf(nvmlDevice_t gpu) { return static_cast<int>(gpu - gpus); }
 
 nvmlReturn_t enter(nvmlDevice_t gpu = nullptr) {
   if (gettid() == getpid()) host[mainThreadCalls]++;
+  if (gpu != nullptr) (*gpu)[calls]++;
   while (host[driverHang] != 0 || (gpu != nullptr && (*gpu)[hang] != 0)) usleep(5000);
   if (gpu != nullptr && (*gpu)[callDelayMs] != 0) usleep((*gpu)[callDelayMs] * 1000);
   if (isFreed) abort();
   if (starts == 0) return NVML_ERROR_UNINITIALIZED;
   return static_cast<nvmlReturn_t>(gpu == nullptr ? 0 : (*gpu)[status].load());
+}
+
+// As without persistence mode: one GPU at a time, and anew after the last shutdown.
+nvmlReturn_t attach(nvmlDevice_t gpu) {
+  if ((*gpu)[attachMs] != 0 && !isAttached[indexOf(gpu)]) {
+    const std::lock_guard lock(attaching);
+    usleep((*gpu)[attachMs] * 1000);
+    isAttached[indexOf(gpu)] = true;
+  }
+  return enter(gpu);
+}
+
+int64_t listedGpus() { return host[isCountLive] != 0 ? host[gpuCount].load() : countAtStart.load(); }
+
+nvmlDevice_t gpuAt(const char* address) {
+  for (nvmlDevice_t gpu = gpus; gpu < gpus + host[gpuCount]; gpu++) {
+    if ((*gpu)[bus] == strtol(strchr(address, ':') + 1, nullptr, 16)) return gpu;
+  }
+  return nullptr;
 }
 
 // A negative knob is an error code.
@@ -93,7 +120,7 @@ uint64_t bytesAt(int64_t rate) {
 }
 
 // Negative for an error, as a knob is.
-[[maybe_unused]] int64_t nvlinkState(nvmlDevice_st& gpu, unsigned link) {
+int64_t nvlinkState(nvmlDevice_st& gpu, unsigned link) {
   if (gpu[nvlinks] <= 0) return -NVML_ERROR_NOT_SUPPORTED;
   if (link >= gpu[nvlinks]) return -NVML_ERROR_INVALID_ARGUMENT;
   if (gpu[mig] == 1 || (gpu[nvlinksDown] >> link & 1) != 0) return NVML_NVLINK_STATE_INACTIVE;
@@ -101,8 +128,11 @@ uint64_t bytesAt(int64_t rate) {
 }
 
 template <typename Entry>
-nvmlReturn_t listProcesses(nvmlDevice_t device, bool isGraphics, unsigned* count, Entry* entries, size_t padding = 0) {
+nvmlReturn_t listProcesses(nvmlDevice_t device, bool isGraphics, unsigned* count, Entry* entries, int version) {
   nvmlDevice_st& gpu = *device;
+  if (gpu[processListVersion] != 0 && gpu[processListVersion] != version) return NVML_ERROR_FUNCTION_NOT_FOUND;
+  // These drivers grew the entries of _v3 to 32 bytes.
+  const size_t padding = version == 3 && host[driver] >= 53543 && host[driver] <= 53586 ? 8 : 0;
   unsigned needed = 0;
   if (const nvmlReturn_t result = give(device, isGraphics ? graphicsProcesses : processes, &needed)) return result;
   if (needed > *count) {
@@ -137,10 +167,9 @@ int lanescopeStandIn() { return 0; }
 // Under the name libcuda.so.1, it also stands in for what examples/gpu-copy.py calls.
 int cuInit(unsigned) { return 0; }
 int cuDeviceGetByPCIBusId(int* index, const char* address) {
-  for (*index = 0; *index < host[gpuCount]; ++*index) {
-    if (gpus[*index][bus] == strtol(strchr(address, ':') + 1, nullptr, 16)) return 0;
-  }
-  return 101;
+  if (gpuAt(address) == nullptr) return 101;
+  *index = indexOf(gpuAt(address));
+  return 0;
 }
 int cuDevicePrimaryCtxRetain(nvmlDevice_t* context, int index) { return (*context = gpus + index) == nullptr; }
 int cuCtxSetCurrent(nvmlDevice_t context) { return (currentGpu = context) == nullptr; }
@@ -152,22 +181,38 @@ int cuMemcpyDtoH_v2(void*, uint64_t, size_t bytes) { return copy(copiedOut, byte
 nvmlReturn_t nvmlInit_v2() {
   enter();
   if (host[initStatus] != 0) return static_cast<nvmlReturn_t>(host[initStatus].load());
-  starts++;
+  usleep(host[initMs] * 1000);
+  if (starts++ == 0) countAtStart = host[gpuCount].load();
+  host[inits]++;
   host[held]++;
   return NVML_SUCCESS;
 }
 nvmlReturn_t nvmlShutdown() {
   enter();
-  starts--;
+  if (--starts == 0) {
+    for (auto& each : isAttached) each = false;
+  }
   host[held]--;
   return NVML_SUCCESS;
 }
-nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) { return giveText(nullptr, "0.0", text, size); }
+nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  return giveText(nullptr, std::to_string(host[driver] / 100) + "." + std::to_string(host[driver] % 100), text, size);
+}
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
-  *count = host[gpuCount];
+  *count = listedGpus();
   return enter();
 }
-nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* gpu) { return enter(*gpu = gpus + index); }
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* gpu) {
+  return index < listedGpus() ? attach(*gpu = gpus + index) : NVML_ERROR_INVALID_ARGUMENT;
+}
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* gpu) {
+  *gpu = gpuAt(address);
+  return *gpu != nullptr && indexOf(*gpu) < listedGpus() ? attach(*gpu) : NVML_ERROR_NOT_FOUND;
+}
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t gpu, unsigned* index) {
+  *index = indexOf(gpu);
+  return enter(gpu);
+}
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t gpu, char* text, unsigned size) {
   return giveText(gpu, "NVIDIA Stand-in", text, size);
 }
@@ -193,7 +238,7 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t gpu, nvmlTemperatureSensors_t
   return sensor == NVML_TEMPERATURE_GPU ? give(gpu, temperature, celsius) : NVML_ERROR_INVALID_ARGUMENT;
 }
 nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t gpu, unsigned* percent) { return give(gpu, fan, percent); }
-nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned* value) { return give(gpu, milliwatts, value); }
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned* value) { return give(gpu, meanMilliwatts, value); }
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t gpu, unsigned* value) { return give(gpu, powerLimit, value); }
 nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t gpu, nvmlPstates_t* state) { return give(gpu, pstate, state); }
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t gpu, nvmlClockType_t type, unsigned* mhz) {
@@ -209,6 +254,27 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t gpu, nvmlPcieUtilCounter_t
   return enter(gpu);
 }
 
+nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t gpu, unsigned* percent, unsigned* period) {
+  *period = 167'000;
+  return (*gpu)[mig] == 1 ? NVML_ERROR_NOT_SUPPORTED : give(gpu, encoder, percent);
+}
+nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t gpu, unsigned* percent, unsigned* period) {
+  *period = 167'000;
+  return (*gpu)[mig] == 1 ? NVML_ERROR_NOT_SUPPORTED : give(gpu, decoder, percent);
+}
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t gpu, unsigned link, nvmlEnableState_t* isActive) {
+  const int64_t state = nvlinkState(*gpu, link);
+  *isActive = state == NVML_NVLINK_STATE_ACTIVE ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
+  return state < 0 ? static_cast<nvmlReturn_t>(-state) : enter(gpu);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v1_t* entries) {
+  return listProcesses(gpu, false, count, entries, 1);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v1_t* entries) {
+  return listProcesses(gpu, true, count, entries, 1);
+}
+
 nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t, nvmlEnableState_t) { abort(); }
 nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t, nvmlEnableState_t) { abort(); }
 
@@ -216,12 +282,6 @@ nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t, nvmlEnableState_t) { abo
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t gpu, unsigned long long* reasons) {
   return give(gpu, throttle, reasons);
-}
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v1_t* entries) {
-  return listProcesses(gpu, false, count, entries);
-}
-nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v1_t* entries) {
-  return listProcesses(gpu, true, count, entries);
 }
 
 #else
@@ -245,6 +305,15 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t gpu, unsigned l
   return give(gpu, throttle, reasons);
 }
 
+// It succeeds on bare metal too, and says so only in the structure.
+nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t gpu, nvmlGridLicensableFeatures_t* licences) {
+  const bool isGuest = (*gpu)[vgpuLicensed] >= 0;
+  *licences = {.isGridLicenseSupported = isGuest, .licensableFeaturesCount = isGuest ? 2U : 0U};
+  licences->gridLicensableFeatures[1].featureState = (*gpu)[vgpuLicensed] == 1;
+  licences->gridLicensableFeatures[2].featureState = 1;  // past the count
+  return enter(gpu);
+}
+
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t* values) {
   if (const nvmlReturn_t result = enter(device)) return result;
   nvmlDevice_st& gpu = *device;
@@ -263,8 +332,13 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
     };
     const auto setNvlink = [&](Knob rate) {
       const int64_t knob = gpu[nvlinks] > 0 ? gpu[rate].load() : -NVML_ERROR_NOT_SUPPORTED;
+      if (rate == nvlinkReceiveRate && gpu[nvlinkKibibytes] >= 0) return setKnob(nvlinkKibibytes);
       set(knob, bytesAt(gpu[rate]) / 1024 / (field->scopeId == UINT_MAX ? 1 : 18));
     };
+    if (field->fieldId > gpu[lastFieldId]) {
+      set(-NVML_ERROR_INVALID_ARGUMENT, 0);
+      continue;
+    }
     switch (field->fieldId) {
         // clang-format off
       case NVML_FI_DEV_PCIE_COUNT_RX_BYTES: setPcie(receiveRate, copiedIn); break;
@@ -278,6 +352,8 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
       case NVML_FI_DEV_REMAPPED_PENDING: setKnob(remapPending, false); break;
       case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION: setKnob(recoveryAction, false); break;
       case NVML_FI_DEV_NVLINK_LINK_COUNT: setKnob(nvlinks, false); break;
+      case NVML_FI_DEV_POWER_INSTANT: setKnob(milliwatts, false); break;
+      case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON: setKnob(nvlinkMegabytes, false); break;
       // clang-format on
       case NVML_FI_DEV_NVLINK_GET_STATE:
         set(nvlinkState(gpu, field->scopeId), nvlinkState(gpu, field->scopeId), false);
@@ -295,15 +371,17 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_v2_t* entries) {
-  return listProcesses(gpu, false, count, entries);
+  return listProcesses(gpu, false, count, entries, 2);
 }
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t gpu, unsigned* count,
                                                       nvmlProcessInfo_v2_t* entries) {
-  return listProcesses(gpu, true, count, entries);
+  return listProcesses(gpu, true, count, entries, 2);
 }
-// With entries of 32 bytes, as in drivers 535.43 to 535.86.
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_t* entries) {
-  return listProcesses(gpu, false, count, entries, 8);
+  return listProcesses(gpu, false, count, entries, 3);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t gpu, unsigned* count, nvmlProcessInfo_t* entries) {
+  return listProcesses(gpu, true, count, entries, 3);
 }
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t gpu, nvmlProcessUtilizationSample_t* samples, unsigned* count,
                                              unsigned long long lastSeen) {
@@ -340,7 +418,8 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event, uns
   // A queue of codes, 10 bits each, the oldest lowest.
   if (const int64_t queue = gpu[xids]; queue != 0) {
     gpu[xids] = queue >> 10;
-    *event = {&gpu, nvmlEventTypeXidCriticalError, static_cast<unsigned long long>(queue & 1023)};
+    *event = {gpu[xidsOf] < 0 ? &gpu : gpus + gpu[xidsOf], nvmlEventTypeXidCriticalError,
+              static_cast<unsigned long long>(queue & 1023)};
     return enter();
   }
   usleep(timeoutMs * 1000);
@@ -366,7 +445,7 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t part, unsigned* id) {
   return enter();
 }
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
-  *sample = new nvmlGpmSample_st{-1};
+  *sample = new nvmlGpmSample_st{};
   host[held]++;
   return enter();
 }
@@ -375,17 +454,33 @@ nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
   host[held]--;
   return enter();
 }
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t gpu, nvmlGpmSupport_t* support) {
+  if (support->version != NVML_GPM_SUPPORT_VERSION) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return give(gpu, hasGpm, &support->isSupportedDevice);
+}
 nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t gpu, unsigned id, nvmlGpmSample_t sample) {
-  const nvmlReturn_t result = give(gpu, instanceUtilization, &sample->percent);
-  sample->percent *= id;
+  if ((*gpu)[hasGpm] != 1) abort();
+  int64_t unused = 0;
+  const nvmlReturn_t result = give(gpu, instanceUtilization, &unused);
+  *sample = {result == NVML_SUCCESS ? gpu : nullptr, id, std::chrono::steady_clock::now()};
   return result;
 }
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t gpu, nvmlGpmSample_t sample) {
+  return (*gpu)[mig] == 1 ? NVML_ERROR_NOT_SUPPORTED : nvmlGpmMigSampleGet(gpu, 0, sample);
+}
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
-  nvmlGpmMetric_t& metric = request->metrics[0];
-  if (request->version != NVML_GPM_METRICS_GET_VERSION || request->sample1->percent < 0) abort();
-  metric.nvmlReturn = metric.metricId == NVML_GPM_METRIC_GRAPHICS_UTIL ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
-  metric.value = static_cast<double>(request->sample2->percent);
-  return enter();
+  const auto &earlier = *request->sample1, &later = *request->sample2;
+  if (request->version != NVML_GPM_METRICS_GET_VERSION || earlier.gpu == nullptr || later.gpu != earlier.gpu) abort();
+  nvmlDevice_st& gpu = *later.gpu;
+  for (auto* metric = request->metrics; metric < request->metrics + request->numMetrics; metric++) {
+    const bool isEngine = metric->metricId == NVML_GPM_METRIC_GRAPHICS_UTIL;
+    const int64_t percent = isEngine ? gpu[instanceUtilization].load() : gpu[gpmPercent] + metric->metricId;
+    metric->nvmlReturn = metric->metricId == gpu[gpmRefused] ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
+    metric->value = static_cast<double>(percent * std::max<int64_t>(later.instance, 1));
+    // Samples from within one refresh give a number that looks fine, and is not.
+    if (later.time - earlier.time <= std::chrono::milliseconds(100)) metric->value = 0;
+  }
+  return enter(&gpu);
 }
 
 #endif

@@ -27,9 +27,17 @@ const KNOBS = {
   // The host's, in the row of GPU 0. `held` counts starts, event sets and samples that are not yet freed.
   ...{ gpuCount: 0, initStatus: 0, exitDelayMs: 0, held: 0, mainThreadCalls: 0 },
   // While `driverHang`, no call returns, not even nvmlInit.
-  ...{ driverHang: 0 },
+  // A running NVML goes on with the GPUs that it started with, unless `isCountLive`. `driver` 53554 is 535.54.
+  ...{ driverHang: 0, initMs: 0, inits: 0, isCountLive: 0, driver: 0 },
   // Faults. `status` is what every call to the GPU gives, such as 15: off the bus. While `hang`, no call returns.
   ...{ status: 0, hang: 0, callDelayMs: 0, xids: 0 },
+  // GPUs attach one after the other. The XIDs in a GPU's queue are of GPU `xidsOf`, if that is set.
+  ...{ attachMs: 0, calls: 0, xidsOf: -1 },
+  // Older drivers: the last field id that is known, and the only version of the process list that works.
+  ...{ lastFieldId: 1000, processListVersion: 0 },
+  // GPM. Engine activity is `instanceUtilization`, and any other metric its id plus `gpmPercent`; times a MIG id.
+  ...{ hasGpm: 1, gpmPercent: 20, gpmRefused: 0 },
+  ...{ encoder: 12, decoder: 34, vgpuLicensed: -1 },
   ...{ domain: 0, bus: 0, generation: 5, mig: 0, instanceUtilization: 30 },
   ...{ utilization: 87, memoryActivity: 41, memoryUsed: 30 * GIB, memoryReserved: GIB, memoryTotal: 80 * GIB },
   ...{
@@ -37,19 +45,22 @@ const KNOBS = {
     memoryTemperature: 72,
     fan: 55,
     milliwatts: 412_500,
+    meanMilliwatts: 408_000,
     powerLimit: 700_000,
     millijoules: 9_876_500,
   },
   ...{ pstate: 2, graphicsClock: 1755, smClock: 1740, memoryClock: 2619, throttle: 0x4 },
   // Bytes per second. With `pcieBits` 0 the PCIe counters stay at 0.
   ...{ pcieBits: 32, receiveRate: 50e9, transmitRate: 2e9, nvlinkReceiveRate: 200e9, nvlinkTransmitRate: 100e9 },
+  // What the NVLink receive counter reads in place of its count, if that is set.
+  ...{ nvlinkKibibytes: -1 },
   // Bytes that copies have added to them, and how much of a copy they count.
   ...{ copiedIn: 0, copiedOut: 0, copyPercent: 110 },
   // Any other field value is its id times `otherFields`.
   ...{ replays: 7, eccCorrected: 11, eccUncorrected: 1, remapFailed: 0, otherFields: 1 },
   ...{ remapPending: 0, recoveryAction: 0 },
   // How many NVLinks there are, and a bit for each that is down or asleep. Under MIG all read as down.
-  ...{ nvlinks: 18, nvlinksDown: 0, nvlinksAsleep: 0 },
+  ...{ nvlinks: 18, nvlinkMegabytes: 26_562, nvlinksDown: 0, nvlinksAsleep: 0 },
   // Pids run from `firstPid`, which moves on by `churn` with each listing. The first `busyProcesses` are busy.
   // A list that does not fit its buffer gains `growth` processes before the next call.
   ...{ processes: 0, firstPid: 0, churn: 0, growth: 0, graphicsProcesses: 0, graphicsOffset: 0 },
@@ -124,6 +135,16 @@ export class StandInNvml {
 
   get(gpu, name) {
     return Number(readFileSync(this.knobFile).readBigInt64LE(cellOf(gpu, name)));
+  }
+
+  /** Adds the driver's folder for each GPU to a tree for --procfs. */
+  procfs(folder = tempFolder()) {
+    for (let gpu = 0; gpu < this.get(0, 'gpuCount'); gpu++) {
+      const [domain, bus] = ['domain', 'bus'].map((name) => this.get(gpu, name).toString(16));
+      const address = `${domain.padStart(4, '0')}:${bus.padStart(2, '0')}:00.0`;
+      mkdirSync(join(folder, 'driver/nvidia/gpus', address), { recursive: true });
+    }
+    return folder;
   }
 
   /** Up to six XID errors in a row. */

@@ -1,19 +1,21 @@
 // The feeds of a card's steady series.
 
 import type { Series } from '../../model/table.js';
-import { addon, detached } from '../../native/addon.js';
+import { addon } from '../../native/addon.js';
+import type { Frames } from '../../native/frames.js';
 import type { Counter } from '../../sampling/counter.js';
 import { NativeFeed } from '../../sampling/native-feed.js';
 import { type Poll, PolledFeed } from '../../sampling/polled-feed.js';
-import type { SourceOutput } from '../../sampling/source-output.js';
-import { type Options, wants } from '../../settings/options.js';
+import type { EventDetails, SourceOutput } from '../../sampling/source-output.js';
+import { type Options } from '../../settings/options.js';
 import { MILLISECOND, now, SECOND } from '../../support/time.js';
-import { cardSeries, tableOf } from '../common/gpu/card.js';
+import { tableOf } from '../common/gpu/card.js';
 import { GPU_FIELDS } from '../common/gpu/fields.js';
-import { ask, rowsOf } from './answers.js';
+import { activityPoll } from './activity.js';
+import { ask } from './answers.js';
 import type { Gpu } from './probe.js';
 import type { Pace, Quantity } from './quantities.js';
-import { problemOf } from './status.js';
+import { problemOf, reasonOf } from './status.js';
 
 export interface FeedContext {
   readonly options: Options;
@@ -21,7 +23,7 @@ export interface FeedContext {
   /** Totals by series key, which outlast a connection to the driver. */
   readonly counters: Map<string, Counter>;
   /** Tells the user something, unless it has been told before. */
-  readonly notice: (message: string) => void;
+  readonly notice: (message: string, details?: EventDetails) => void;
 }
 
 const MIN_INTERVALS: Record<Pace, number> = {
@@ -30,6 +32,7 @@ const MIN_INTERVALS: Record<Pace, number> = {
   slow: SECOND,
   estimate: SECOND,
   sums: SECOND,
+  links: SECOND,
 };
 /** So that a tick can be a whole period late before a wrap goes unseen. */
 const READS_PER_LAP = 2;
@@ -45,12 +48,13 @@ function startNative(gpu: Gpu, quantities: Quantity[], info: Series[], context: 
   const queries = quantities.map(({ query }) => query);
   const slots = quantities.map((quantity, slot) => ({ ...quantity, slot }));
   const fastest = gpu.hasWideCounters ? undefined : quantities.find((each) => each.fastest)?.fastest;
+  const whySilent = (frames: Frames): string => reasonOf(frames.integer(queries.length));
   const plan = {
     reader: addon().nvmlReader(gpu.handle, queries),
-    slotCount: queries.length,
+    slotCount: queries.length + 1,
     interval: intervalOf(quantities[0].pace, context.options),
     maxTick: fastest && (2 ** 32 / fastest / READS_PER_LAP) * SECOND,
-    devices: [{ ...tableOf(gpu), info, slots, counters: context.counters }],
+    devices: [{ ...tableOf(gpu), info, slots, counters: context.counters, whySilent }],
   };
   return new NativeFeed(plan, context.output);
 }
@@ -82,37 +86,18 @@ function sumsPoll(gpu: Gpu, quantities: Quantity[], info: Series[], { options, c
   };
 }
 
-function instancePoll(gpu: Gpu, options: Options): Poll {
-  const series = new Map<number, Series>();
-  const seriesOf = (id: number): Series => {
-    const labels = { gpu_instance: String(id) };
-    const each =
-      series.get(id) ?? cardSeries(gpu, GPU_FIELDS.instanceUtilization, `MIG instance ${id}`, 'Utilization', labels);
-    series.set(id, each);
-    return each;
-  };
-  return {
-    interval: intervalOf('slow', options),
-    async read() {
-      const { status, numbers } = await detached(addon().nvmlInstances(gpu.handle));
-      const values = new Map(rowsOf(numbers, 2).map(([id, percent]) => [seriesOf(id), percent / 100]));
-      return [{ ...tableOf(gpu), values, problem: problemOf([status]) }];
-    },
-  };
+/** No feed if none of the card's quantities has this pace. Otherwise it takes what is in `info`. */
+export function startPace(gpu: Gpu, pace: Pace, info: Series[], context: FeedContext): (NativeFeed | PolledFeed)[] {
+  const quantities = gpu.quantities.filter((each) => each.pace === pace);
+  if (quantities.length === 0) return [];
+  if (pace !== 'sums') return [startNative(gpu, quantities, info.splice(0), context)];
+  return [new PolledFeed(sumsPoll(gpu, quantities, info.splice(0), context), context.output)];
 }
 
-/** The card's description goes on the first of its tables, and `info` is left empty if there is one. */
+/** All but the states of its links. The card's description goes on the first table, and `info` is then left empty. */
 export function startCard(gpu: Gpu, info: Series[], context: FeedContext): (NativeFeed | PolledFeed)[] {
-  const { options, output } = context;
-  const feeds = (Object.keys(MIN_INTERVALS) as Pace[]).flatMap((pace) => {
-    const quantities = gpu.quantities.filter((each) => each.pace === pace);
-    if (quantities.length === 0) return [];
-    if (pace === 'sums') return new PolledFeed(sumsPoll(gpu, quantities, info.splice(0), context), output);
-    return startNative(gpu, quantities, info.splice(0), context);
-  });
-  const { instanceUtilization } = GPU_FIELDS;
-  if (wants(options, instanceUtilization) && !gpu.missing.has(instanceUtilization)) {
-    feeds.push(new PolledFeed(instancePoll(gpu, options), output));
-  }
-  return feeds;
+  const paces = (Object.keys(MIN_INTERVALS) as Pace[]).filter((pace) => pace !== 'links');
+  const feeds = paces.flatMap((pace) => startPace(gpu, pace, info, context));
+  const activity = activityPoll(gpu, { ...context, interval: intervalOf('slow', context.options) });
+  return activity ? [...feeds, new PolledFeed(activity, context.output)] : feeds;
 }

@@ -1,30 +1,39 @@
 import type { Source } from '../../sampling/source.js';
+import { SECOND, within } from '../../support/time.js';
+import { ACTIVITY_FIELDS } from '../common/gpu/activity-fields.js';
 import { GPU_FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../common/gpu/fields.js';
 import { PROCESS_FIELDS } from '../common/gpu/process-fields.js';
 import { listTrafficFields } from '../common/traffic.js';
-import { closeLibrary, openLibrary } from './library.js';
+import { Scan } from './scan.js';
+import { loadXids } from './xid-file.js';
 
+/** GPUs that take longer are waited for in the background. Other sources can hold their samples for this long. */
+const MAX_DISCOVERY_TIME = 2 * SECOND;
 /** A command that only checks its sources must not hold the driver for as long as it runs. */
 const KEPT_UNUSED_MS = 2000;
 
 const nvidia: Source = {
   fields: [
     ...Object.values(GPU_FIELDS).filter((field) => field !== GPU_FIELDS.blockEcc),
+    ...Object.values(ACTIVITY_FIELDS),
     ...listTrafficFields(PCIE_TRAFFIC),
     ...listTrafficFields(INTERCONNECT_TRAFFIC),
     ...Object.values(PROCESS_FIELDS).flatMap((fields) => [...fields.values()]),
   ],
   isImpliedBy: ({ nvmlLibrary }) => nvmlLibrary !== undefined,
   async discover(options) {
-    const library = await openLibrary(options);
-    const [{ scan }, { NvidiaFeed }] = await Promise.all([import('./scan.js'), import('./nvidia-feed.js')]);
-    const found = await scan(library, options);
-    const unused = setTimeout(() => void closeLibrary(library), KEPT_UNUSED_MS).unref();
+    const scan = new Scan(options);
+    const kept = loadXids(options);
+    await within(MAX_DISCOVERY_TIME, scan.settled, undefined);
+    // An XID may be the very reason why the driver no longer starts.
+    if (scan.failure && kept.cards.size === 0) throw scan.failure;
+    const { NvidiaFeed } = await import('./nvidia-feed.js');
+    const unused = setTimeout(() => void scan.close(), KEPT_UNUSED_MS).unref();
     return {
-      missing: found.missing,
+      missing: scan.missing,
       start(output) {
         clearTimeout(unused);
-        return [new NvidiaFeed(found, options, output)];
+        return [new NvidiaFeed(scan, kept, options, output)];
       },
     };
   },

@@ -1,4 +1,4 @@
-import { addon, detached } from '../../native/addon.js';
+import { addon } from '../../native/addon.js';
 import type { OpenNvml } from '../../native/nvml.js';
 import type { Options } from '../../settings/options.js';
 import { Absent, Failure, messageOf } from '../../support/errors.js';
@@ -38,13 +38,14 @@ export async function closeLibrary({ library }: OpenNvml): Promise<void> {
   await within(400 * MILLISECOND, addon().nvmlClose(library), undefined);
 }
 
-/** Starts NVML. Throws unless it lists a GPU. */
-export async function openLibrary({ nvmlLibrary: path = DEFAULT_LIBRARY }: Options): Promise<OpenNvml> {
-  const open = (): Promise<OpenNvml> =>
-    detached(addon().nvmlOpen(path)).catch((error: unknown) => {
-      throw explainLoadFailure(messageOf(error), path);
-    });
-  const opened = await oneAtATime(path, AbortSignal.timeout(10_000), open);
+/** Starts NVML, which may take minutes or never end. Throws unless it lists a GPU. */
+export async function openLibrary(
+  { nvmlLibrary: path = DEFAULT_LIBRARY }: Options,
+  stop: AbortSignal,
+): Promise<OpenNvml> {
+  const opened = await oneAtATime(path, stop, () => addon().nvmlOpen(path)).catch((error: unknown) => {
+    throw explainLoadFailure(messageOf(error), path);
+  });
   if (opened.status === STATUS.success && opened.count > 0) return opened;
   await closeLibrary(opened);
   throw explainStatus(opened.status, path);

@@ -7,15 +7,13 @@ import { type Options, wants } from '../../settings/options.js';
 import { type Card, cardSeries, tableOf } from '../common/gpu/card.js';
 import { GPU_FIELDS, PCIE_TRAFFIC } from '../common/gpu/fields.js';
 import { PROCESS_FIELDS } from '../common/gpu/process-fields.js';
+import { missingActivity } from './activity.js';
 import { type Answer, ask } from './answers.js';
-import { byId, quantitiesOf, type Quantity } from './quantities.js';
+import { byId, MAX_NVLINKS, quantitiesOf, type Quantity } from './quantities.js';
 import { isRefusal, reasonOf, STATUS } from './status.js';
 
 const UNDER_MIG = 'MIG is on, and the driver then does not measure it';
 const STUCK_AT_ZERO = "the driver's PCIe byte counters stay at 0 on this GPU. Try --module all,pcie-estimate";
-const NO_INSTANCES = 'it needs a Hopper GPU or later, and access to its instances';
-/** Twice what any GPU has today. */
-const MAX_NVLINKS = 72;
 const PCIE_BYTES = [PCIE_TRAFFIC.receive.bytes, PCIE_TRAFFIC.transmit.bytes];
 
 export interface Gpu extends Card {
@@ -60,7 +58,9 @@ function whyMissing(trial: Trial, pcieValues: readonly number[], isMig: boolean)
   // A sensor that is not fitted reads 0.
   if (series.field === GPU_FIELDS.temperature && value === 0) return reasonOf(STATUS.notSupported);
   // MIG is not why a card lacks a fan or NVLink.
-  return isRefusal(status) ? refusalOf(status, isMig && query[0] === 'utilization') : undefined;
+  return isRefusal(status)
+    ? refusalOf(status, isMig && ['utilization', 'encoder', 'decoder'].includes(query[0]))
+    : undefined;
 }
 
 /** Plans a PCIe byte counter as 32 bits wide. If it turns out wider, the decoder follows. */
@@ -70,9 +70,9 @@ function asNarrowCounter(card: Card, quantity: Quantity, generation: number): Qu
   return { ...quantity, bits: 32, fastest, lapses: quantity.series.direction === 'receive' ? lapses : undefined };
 }
 
-/** The reasons for the missing fields of processes and MIG instances. */
+/** The reasons for the missing fields of XIDs and processes. */
 async function missingLists(handle: Handle<'gpu'>, isMig: boolean, options: Options): Promise<Map<Field, string>> {
-  const { processes, instanceUtilization } = GPU_FIELDS;
+  const { processes } = GPU_FIELDS;
   const missing = new Map([GPU_FIELDS.xids, GPU_FIELDS.lastXid].map((field) => [field, 'no XID error has come yet']));
   if (wants(options, processes)) {
     const { compute, activity } = await detached(addon().nvmlProcesses(handle));
@@ -83,23 +83,27 @@ async function missingLists(handle: Handle<'gpu'>, isMig: boolean, options: Opti
       if (reason !== undefined) missing.set(field, reason);
     }
   }
-  if (!isMig) missing.set(instanceUtilization, 'MIG is off');
-  else if (wants(options, instanceUtilization) && isRefusal((await detached(addon().nvmlInstances(handle))).status)) {
-    missing.set(instanceUtilization, NO_INSTANCES);
-  }
   return missing;
 }
 
 export async function probe(card: Card, handle: Handle<'gpu'>, options: Options): Promise<Gpu> {
-  const [mig, generation, links] = await ask(handle, [['migMode'], ['maxGeneration'], byId('nvlinkCount')]);
+  const [mig, generation, links, speed] = await ask(handle, [
+    ['migMode'],
+    ['maxGeneration'],
+    byId('nvlinkCount'),
+    byId('nvlinkSpeed'),
+  ]);
   const isMig = mig.value === 1;
   const nvlinks = !isMig && links.value <= MAX_NVLINKS ? links.value : 0;
   const trials = await tryAll(
     handle,
-    quantitiesOf(card, nvlinks).filter(({ series }) => wants(options, series.field)),
+    quantitiesOf(card, { count: nvlinks, speed: speed.value * 1e6 }).filter(({ series }) =>
+      wants(options, series.field),
+    ),
   );
   const pcieValues = trials.filter(isPcieBytes).map(({ value }) => value);
   const missing = await missingLists(handle, isMig, options);
+  for (const [field, reason] of await missingActivity(handle, isMig, options)) missing.set(field, reason);
   missing.set(GPU_FIELDS.nvlinkUp, isMig ? 'MIG is on, which turns NVLink off' : 'it has no NVLink');
 
   const quantities = trials.flatMap((trial) => {

@@ -3,7 +3,7 @@
 import type { Field } from '../../model/field.js';
 import { defineSeries, type Series } from '../../model/table.js';
 import { addon, detached } from '../../native/addon.js';
-import type { NvmlProcesses, NvmlRows } from '../../native/nvml.js';
+import type { NvmlProcesses, NvmlRows, OpenNvml } from '../../native/nvml.js';
 import type { Poll } from '../../sampling/polled-feed.js';
 import { wants } from '../../settings/options.js';
 import { now } from '../../support/time.js';
@@ -11,10 +11,10 @@ import { cardSeries, tableOf } from '../common/gpu/card.js';
 import { GPU_FIELDS } from '../common/gpu/fields.js';
 import { PROCESS_FIELDS, type ProcessScope } from '../common/gpu/process-fields.js';
 import { type FeedContext, intervalOf, weightOf } from './card-feeds.js';
+import { PodNames } from './pod-names.js';
 import type { Gpu } from './probe.js';
 import { ProcessNames } from './process-identity.js';
 import { ProcessTotals, type Usage } from './process-totals.js';
-import type { Scan } from './scan.js';
 import { isRefusal, problemOf, STATUS } from './status.js';
 
 const MAX_PER_CARD = 256;
@@ -65,7 +65,7 @@ export class ProcessPolls {
   private readonly latest = new Map<Gpu, { lists: Lists; time: number }>();
 
   constructor(private readonly context: FeedContext) {
-    this.names = new ProcessNames(context.options.procfs);
+    this.names = new ProcessNames(context.options.procfs, new PodNames(context.options.podLogs, context.notice));
     this.interval = intervalOf('slow', context.options);
   }
 
@@ -101,7 +101,7 @@ export class ProcessPolls {
   }
 
   /** Undefined unless hidden fields are wanted. It adds up the cards' latest lists, and calls no driver itself. */
-  ofHost({ gpus, library }: Scan): Poll | undefined {
+  ofHost(gpus: readonly Gpu[], library: OpenNvml): Poll | undefined {
     const { options } = this.context;
     const hasProcesses = wants(options, GPU_FIELDS.processes) && options.allFields;
     const scopes = hasProcesses ? ACROSS_CARDS.map((scope) => ({ scope, totals: this.totalsOf(scope, gpus) })) : [];

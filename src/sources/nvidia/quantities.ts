@@ -6,11 +6,11 @@ import type { NvmlQuery } from '../../native/nvml.js';
 import type { SlotPlan } from '../../sampling/slot-decoder.js';
 import { capitalized } from '../../support/text.js';
 import { type Card, cardSeries, PCIE_ERRORS } from '../common/gpu/card.js';
-import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, PCIE_TRAFFIC } from '../common/gpu/fields.js';
+import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, MAX_WATTS, PCIE_TRAFFIC } from '../common/gpu/fields.js';
 import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 
 /** Each pace has a thread per GPU, so that a slow call never delays a faster one. */
-export type Pace = 'fast' | 'medium' | 'slow' | 'estimate' | 'sums';
+export type Pace = 'fast' | 'medium' | 'slow' | 'estimate' | 'sums' | 'links';
 
 export interface Quantity extends Omit<SlotPlan, 'slot'> {
   readonly pace: Pace;
@@ -26,6 +26,7 @@ export const FIELD_IDS = {
   eccCorrected: 3,
   eccUncorrected: 4,
   memoryTemperature: 82,
+  nvlinkSpeed: 90,
   nvlinkCount: 91,
   replay: 94,
   replay_rollover: 95,
@@ -47,6 +48,7 @@ export const FIELD_IDS = {
   unsupported_request: 181,
   lcrc: 182,
   lane: 183,
+  instantPower: 186,
   pcieTransmit: 197,
   pcieReceive: 198,
   recoveryAction: 230,
@@ -60,28 +62,39 @@ const THROTTLE_REASONS = [
   'software_thermal', 'hardware_thermal', 'power_brake', 'display_clocks',
 ];
 const ALL_LINKS = 0xffffffff;
+/** Four times what NVLink 5 has of each: links on a GPU, and bytes per second on a link. */
+export const MAX_NVLINKS = 72;
+const MAX_NVLINK_SPEED = 200e9;
+
+/** `speed` is bytes per second on one link, and NaN where the driver does not say. */
+interface Nvlinks {
+  readonly count: number;
+  readonly speed: number;
+}
 
 export const byId = (name: keyof typeof FIELD_IDS, scope = 0): NvmlQuery => ['field', FIELD_IDS[name], scope];
 
-function trafficOf(card: Card): Quantity[] {
+function trafficOf(card: Card, { count, speed }: Nvlinks): Quantity[] {
+  const ceiling = (count || MAX_NVLINKS) * MAX_NVLINK_SPEED;
   const device = card.address;
   return DIRECTIONS.flatMap((direction): Quantity[] => {
     const side = DIRECTION_TITLES[direction] as 'Receive' | 'Transmit';
     const nvlink = trafficSeries(INTERCONNECT_TRAFFIC, direction, { device, type: 'nvlink' }, 'NVLink', {
       kind: 'nvlink',
       device,
+      capacity: count * speed || undefined,
     });
     const pcie = trafficSeries(PCIE_TRAFFIC, direction, { device }, 'PCIe', { kind: 'pcie', device });
     const estimate = cardSeries(card, FIELDS.pcieEstimate, 'PCIe', `${side} estimate`, { direction });
     return [
       { pace: 'fast', query: byId(`pcie${side}`), ...pcie },
-      { pace: 'medium', query: byId(`nvlink${side}`, ALL_LINKS), scale: 1024, ...nvlink },
+      { pace: 'medium', query: byId(`nvlink${side}`, ALL_LINKS), scale: 1024, ceiling, ...nvlink },
       { pace: 'estimate', query: ['throughput', direction === 'receive' ? 1 : 0], scale: 1024, series: estimate },
     ];
   });
 }
 
-export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
+export function quantitiesOf(card: Card, nvlinks: Nvlinks): Quantity[] {
   const at =
     (pace: Pace, subject: string) =>
     (field: Field, title: string, query: NvmlQuery, scale = 1, labels: Labels = {}): Quantity => ({
@@ -102,13 +115,14 @@ export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
     sumOf,
   });
   return [
-    ...trafficOf(card),
+    ...trafficOf(card, nvlinks),
     fast(FIELDS.utilization, 'Utilization', ['utilization', 0, 0], 0.01),
     fast(FIELDS.memoryActivity, 'Memory activity', ['utilization', 0, 1], 0.01),
     fast(FIELDS.memoryUsed, 'Memory used', ['memory', 0, 0]),
     fast(FIELDS.memoryFree, 'Memory free', ['memory', 0, 1]),
     fast(FIELDS.memoryCapacity, 'Memory capacity', ['memory', 0, 2]),
-    fast(FIELDS.power, 'Power', ['power'], 1e-3),
+    // From Ampere on, the plain call gives a mean over a second.
+    { ...fast(FIELDS.power, 'Power', byId('instantPower'), 1e-3), fallback: ['power'] },
 
     ...CLOCKS.map((clock, which) =>
       medium(FIELDS.clock, `${clock === 'sm' ? 'SM' : capitalized(clock)} clock`, ['clock', which], 1e6, { clock }),
@@ -123,7 +137,11 @@ export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
     slow(FIELDS.temperature, 'Memory temperature', byId('memoryTemperature'), 1, { sensor: 'memory' }),
     board(FIELDS.fan, 'Fan', ['fan'], 0.01),
     board(FIELDS.powerLimit, 'Power limit', ['powerLimit'], 1e-3),
-    board(FIELDS.energy, 'Energy', ['energy'], 1e-3),
+    { ...board(FIELDS.energy, 'Energy', ['energy'], 1e-3), ceiling: MAX_WATTS },
+    board(FIELDS.vgpuLicensed, 'vGPU licensed', ['vgpuLicence']),
+    at('slow', 'Video')(FIELDS.encoder, 'Encoder', ['encoder'], 0.01),
+    at('slow', 'Video')(FIELDS.decoder, 'Decoder', ['decoder'], 0.01),
+    memory(FIELDS.memoryReserved, 'Reserved', ['memory', 0, 3]),
     ...(Object.keys(PCIE_ERRORS) as (keyof typeof PCIE_ERRORS)[]).map((type): Quantity => ({
       ...pcie(FIELDS.pcieErrors, PCIE_ERRORS[type], byId(type), 1, { type }),
       fallback: type === 'replay' ? ['replays'] : undefined,
@@ -136,9 +154,10 @@ export function quantitiesOf(card: Card, nvlinks: number): Quantity[] {
     memory(FIELDS.remapFailed, 'Remap failed', byId('remapFailed')),
     memory(FIELDS.remapPending, 'Remap pending', byId('remapPending')),
     board(FIELDS.recoveryAction, 'Recovery action', byId('recoveryAction')),
-    ...Array.from({ length: nvlinks }, (_, link) =>
-      at('slow', 'NVLink')(FIELDS.nvlinkUp, `Link ${link} up`, byId('nvlinkState', link), 1, { link: `${link}` }),
-    ),
+    ...Array.from({ length: nvlinks.count }, (_, link): Quantity => ({
+      ...at('links', 'NVLink')(FIELDS.nvlinkUp, `Link ${link} up`, byId('nvlinkState', link), 1, { link: `${link}` }),
+      fallback: ['nvlinkState', link],
+    })),
 
     sum(FIELDS.utilization, FIELDS.busyTime, 'Busy time', ['utilization', 0, 0], 0.01),
     sum(FIELDS.memoryActivity, FIELDS.memoryBusyTime, 'Memory busy time', ['utilization', 0, 1], 0.01),

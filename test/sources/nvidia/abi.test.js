@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { GPM_METRICS } from '../../../dist/src/sources/nvidia/activity.js';
 import { FIELD_IDS } from '../../../dist/src/sources/nvidia/quantities.js';
 import { STATUS } from '../../../dist/src/sources/nvidia/status.js';
 import { lanescope } from '../../support/cli.js';
@@ -23,7 +24,12 @@ const FIELD_NAMES = {
   ...{ unsupported_request: 'PCIE_COUNT_UNSUPPORTED_REQ' },
   ...{ pcieTransmit: 'PCIE_COUNT_TX_BYTES', pcieReceive: 'PCIE_COUNT_RX_BYTES' },
   ...{ remapPending: 'REMAPPED_PENDING', recoveryAction: 'GET_GPU_RECOVERY_ACTION' },
-  ...{ nvlinkCount: 'NVLINK_LINK_COUNT', nvlinkState: 'NVLINK_GET_STATE' },
+  ...{
+    nvlinkCount: 'NVLINK_LINK_COUNT',
+    nvlinkState: 'NVLINK_GET_STATE',
+    nvlinkSpeed: 'NVLINK_SPEED_MBPS_COMMON',
+    instantPower: 'POWER_INSTANT',
+  },
 };
 const STATUS_NAMES = {
   ...{ success: 'SUCCESS', uninitialized: 'ERROR_UNINITIALIZED', invalidArgument: 'ERROR_INVALID_ARGUMENT' },
@@ -31,6 +37,11 @@ const STATUS_NAMES = {
   ...{ noDriver: 'ERROR_DRIVER_NOT_LOADED', noFunction: 'ERROR_FUNCTION_NOT_FOUND', lost: 'ERROR_GPU_IS_LOST' },
   ...{ resetNeeded: 'ERROR_RESET_REQUIRED', blocked: 'ERROR_OPERATING_SYSTEM', deprecated: 'ERROR_DEPRECATED' },
   ...{ versionMismatch: 'ERROR_LIB_RM_VERSION_MISMATCH', noGpu: 'ERROR_GPU_NOT_FOUND' },
+};
+const GPM_NAMES = {
+  ...{ engine_activity: 'GRAPHICS_UTIL', sm_activity: 'SM_UTIL', sm_occupancy: 'SM_OCCUPANCY' },
+  ...{ tensor_activity: 'ANY_TENSOR_UTIL', dram_activity: 'DRAM_BW_UTIL' },
+  ...{ fp64_activity: 'FP64_UTIL', fp32_activity: 'FP32_UTIL', fp16_activity: 'FP16_UTIL' },
 };
 // prettier-ignore
 const THROTTLE_BITS = [
@@ -69,6 +80,7 @@ describe("nvidia: our declarations against NVIDIA's nvml.h", () => {
       ...['NONE', 'GPU_RESET', 'NODE_REBOOT', 'DRAIN_P2P', 'DRAIN_AND_RESET'].map(
         (name, code) => `NVML_GPU_RECOVERY_ACTION_${name} == ${code}`,
       ),
+      ...GPM_METRICS.map(({ id, field }) => `NVML_GPM_METRIC_${GPM_NAMES[field.name.slice(4, -6)]} == ${id}`),
       ...THROTTLE_BITS.map((name, bit) => `nvmlClocks${name} == ${1 << bit}`),
     ];
     const text = ['#include <nvml.h>', ...equalities.map((each) => `static_assert(${each});`)].join('\n');

@@ -60,16 +60,16 @@ describe('nvidia: a card, against a stand-in NVML', () => {
   });
 
   it('says which GPU needs a reset or has a row waiting, and tells an NVLink that is down from none', async () => {
-    const nvml = new StandInNvml({ gpus: 4 });
-    const [healthy, broken, bare, partitioned] = [0, 1, 2, 3].map(StandInNvml.address);
+    const nvml = new StandInNvml({ gpus: 3 });
+    const [healthy, broken, bare] = [0, 1, 2].map(StandInNvml.address);
     nvml.set(1, { recoveryAction: 4, remapPending: 1, nvlinks: 4, nvlinksDown: 0b0100, nvlinksAsleep: 0b0010 });
     nvml.set(2, { nvlinks: 0 });
-    nvml.set(3, { mig: 1 });
     const rows = [
-      ...[healthy, bare, partitioned].map((device) => ['gpu_recovery_action', { device }, 0]),
+      ...[healthy, bare].map((device) => ['gpu_recovery_action', { device }, 0]),
       ['gpu_row_remap_pending', { device: healthy }, 0],
       ['gpu_recovery_action', { device: broken }, 4],
       ['gpu_row_remap_pending', { device: broken }, 1],
+      ...[healthy, broken].map((device) => ['gpu_nvlink_up', { device, link: 0 }, 1]),
     ];
     const collected = await sampleNvidia(nvml, hasAll(rows), { module: 'error' });
     assertValues(collected, rows);
@@ -77,7 +77,29 @@ describe('nvidia: a card, against a stand-in NVML', () => {
       current(collected, 'gpu_nvlink_up')
         .filter(({ labels }) => labels.device === device)
         .map(({ labels }) => collected.last('gpu_nvlink_up', labels));
-    assert.deepEqual([healthy, broken, bare, partitioned].map(statesOf), [Array(18).fill(1), [1, 1, 0, 1], [], []]);
+    assert.deepEqual([healthy, broken, bare].map(statesOf), [Array(18).fill(1), [1, 1, 0, 1], []]);
+  });
+
+  it('has the states of NVLinks on an older driver too, and none while a GPU of the node has MIG on', async () => {
+    const rows = [0, 1].map((link) => ['gpu_nvlink_up', { link }, link]);
+    const older = new StandInNvml({ lastFieldId: 160, nvlinksDown: 1 });
+    assertValues(await sampleNvidia(older, hasAll(rows), { module: 'error' }), rows);
+    const nvml = new StandInNvml({ gpus: 2, nvlinksDown: 1 });
+    nvml.set(1, { mig: 1, attachMs: 2500 });
+    const until = hasAll([['gpu_recovery_action', { device: StandInNvml.address(1) }]]);
+    assert.deepEqual((await sampleNvidia(nvml, until, { module: 'error' })).windows('gpu_nvlink_up'), []);
+  });
+
+  it('gives instantaneous power, and the mean only where the driver has nothing else', async () => {
+    for (const [knobs, watts] of [
+      [{}, 412.5],
+      [{ lastFieldId: 184 }, 408],
+      [{ milliwatts: -3 }, 408],
+      [{ oldDriver: true }, 408],
+    ]) {
+      const rows = [['gpu_power_watts', {}, watts]];
+      assertValues(await sampleNvidia(new StandInNvml(knobs), hasAll(rows), { module: 'power' }), rows);
+    }
   });
 
   it('honours the bits, widths and rates of its declarations at the slow pace too', async () => {
@@ -202,7 +224,7 @@ describe('nvidia: a card, against a stand-in NVML', () => {
   });
 
   it('lets go of the driver after a discovery that starts nothing', async () => {
-    const nvml = new StandInNvml();
+    const nvml = new StandInNvml({ hasGpm: 0 });
     await discover(nvml.library);
     assert.equal(nvml.get(0, 'held'), 1);
     await eventually(() => nvml.get(0, 'held') === 0);
@@ -270,16 +292,13 @@ describe('nvidia: a card, against a stand-in NVML', () => {
     assert.equal(notices.length, 1);
     assert.match(
       notices[0],
-      /gpu_process_utilization_ratio, gpu_utilization_ratio, gpu_memory_activity_ratio: MIG is on/,
+      /gpu_process_utilization_ratio, gpu_utilization_ratio, gpu_memory_activity_ratio, gpu_encoder_utilization_ratio, gpu_decoder_utilization_ratio: MIG is on/,
     );
     assert.match((await discover(nvml.library)).missing.get('gpu_utilization_ratio'), /MIG is on/);
   });
 
   it('under MIG before Hopper says that instances have no utilization either', async () => {
-    const collected = await sampleNvidia(
-      new StandInNvml({ mig: 1, instanceUtilization: -3 }),
-      hasAll([['gpu_power_watts']]),
-    );
+    const collected = await sampleNvidia(new StandInNvml({ mig: 1, hasGpm: 0 }), hasAll([['gpu_power_watts']]));
     assert.match(messagesOf(collected, 'notice').join(), /no gpu_instance_utilization_ratio: it needs a Hopper GPU/);
   });
 

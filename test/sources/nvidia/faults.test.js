@@ -35,7 +35,10 @@ describe('nvidia: faults, against a stand-in NVML', () => {
       bothUp,
     );
     const collected = await sampleNvidia(nvml, until);
-    assert.match(messagesOf(collected, 'lost').join(), new RegExp(`${FIRST} is lost`));
+    assert.match(
+      messagesOf(collected, 'lost').join(),
+      new RegExp(`^Simulated GPU 0 NVIDIA Stand-in ${FIRST} is lost: it has fallen off the bus$`),
+    );
     assert.match(messagesOf(collected, 'restored').join(), new RegExp(`${FIRST} is back`));
   });
 
@@ -92,9 +95,13 @@ describe('nvidia: faults, against a stand-in NVML', () => {
   it('starts without a GPU that hangs, is lost or is not ours', async () => {
     const nvml = new StandInNvml({ gpus: 4 });
     [{ hang: 1 }, {}, { status: 15 }, { status: 4 }].forEach((knobs, gpu) => nvml.set(gpu, knobs));
-    const collected = await sampleNvidia(nvml, (each) => isUp(each, SECOND) === 1 && isUp(each, 'gpu0') === 0);
+    const collected = await sampleNvidia(nvml, (each) => isUp(each, SECOND) === 1 && isUp(each, 'gpu2') === 0);
     nvml.set(0, { hang: 0 });
-    assert.deepEqual([isUp(collected, 'gpu2'), isUp(collected, 'gpu3')], [0, undefined]);
+    assert.deepEqual([isUp(collected, 'gpu0'), isUp(collected, 'gpu3')], [undefined, undefined]);
+    assert.deepEqual(
+      current(collected, 'gpu_waiting_info').map(({ labels }) => labels.device),
+      ['gpu0'],
+    );
     assert.match(messagesOf(collected, 'lost').join(), /gpu2 is lost: it has fallen off the bus/);
     assert.match(messagesOf(collected, 'notice').join(), /GPU 3 is left out: the driver denies/);
   });

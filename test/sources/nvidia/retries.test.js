@@ -6,10 +6,9 @@ import { buildStandIn, needNvml, StandInNvml } from '../../support/nvml.js';
 
 /** For each number that it is sent, it looks for GPUs that many times, as a session's retries do. */
 const RETRIER = `
-  import { within } from './dist/src/support/time.js';
   import { resolveOptions } from './dist/src/settings/options.js';
   import nvidia from './dist/src/sources/nvidia/index.js';
-  const look = () => within(6e9, nvidia.discover(resolveOptions({ 'nvml-library': process.argv[1] })).catch(String));
+  const look = () => nvidia.discover(resolveOptions({ 'nvml-library': process.argv[1] }));
   for await (const times of process.stdin) {
     await Promise.all(Array.from({ length: Number(times) }, look));
     console.log('looked');
@@ -27,7 +26,7 @@ describe('nvidia: trying a hung driver again, against a stand-in NVML', () => {
     ['NVML hangs as it starts', { driverHang: 1 }],
   ]) {
     it(`adds no thread and no exit handler while ${what}`, async () => {
-      const nvml = new StandInNvml({ gpus: 2 });
+      const nvml = new StandInNvml({ gpus: 2, hasGpm: 0 });
       nvml.set(0, knobs);
       run = start(process.execPath, ['--input-type=module', '-e', RETRIER, nvml.library], {
         cwd: ROOT,

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Field } from '../../../model/field.js';
-import { defineSeries, type Labels, type Series } from '../../../model/table.js';
+import { defineSeries, type Labels, type Series, type Table } from '../../../model/table.js';
 import { pciAddressOf } from '../../../pci/sysfs.js';
 import { GPU_FIELDS } from './fields.js';
 
@@ -15,13 +15,12 @@ export interface Card {
   readonly simulated: boolean;
 }
 
+export const nameOf = ({ index, model, simulated }: Card): string =>
+  `${simulated ? 'Simulated ' : ''}GPU ${index} ${model}`;
+
 /** What all tables of a card share. */
-export function tableOf({ address, index, model, simulated }: Card): {
-  device: string;
-  title: string;
-  simulated: boolean;
-} {
-  return { device: address, title: `${simulated ? 'Simulated ' : ''}GPU ${index} ${model} (${address})`, simulated };
+export function tableOf(card: Card): Pick<Table, 'device' | 'title' | 'simulated'> {
+  return { device: card.address, title: `${nameOf(card)} (${card.address})`, simulated: card.simulated };
 }
 
 export function cardSeries(card: Card, field: Field, subject: string, title: string, labels: Labels = {}): Series {

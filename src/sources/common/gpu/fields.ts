@@ -50,7 +50,8 @@ function withAliases(fields: TrafficFields, part: 'bytes' | 'rate', names: Recor
 
 /** Far above any card, and far below the values with which drivers mark a blank. */
 export const MEMORY_RANGE = [0, 2 ** 44] as const;
-const POWER_RANGE = [0, 10_000] as const;
+export const MAX_WATTS = 10_000;
+const POWER_RANGE = [0, MAX_WATTS] as const;
 const XGMI_LINKS = [0, 1, 2, 3, 4, 5, 6, 7];
 // prettier-ignore
 const RDC_BLOCKS = [
@@ -81,8 +82,8 @@ export const INTERCONNECT_TRAFFIC = withAliases(
   ),
   'bytes',
   {
-    receive: { rdc: XGMI_LINKS.map((link) => `XGMI_${link}_READ_KB`) },
-    transmit: { rdc: XGMI_LINKS.map((link) => `XGMI_${link}_WRITE_KB`) },
+    receive: { rdc: XGMI_LINKS.map((link) => `XGMI_${link}_READ_KB`), dcgm: ['DEV_NVLINK_BANDWIDTH_TOTAL'] },
+    transmit: { rdc: XGMI_LINKS.map((link) => `XGMI_${link}_WRITE_KB`), dcgm: ['DEV_NVLINK_BANDWIDTH_TOTAL'] },
   },
 );
 
@@ -94,6 +95,13 @@ export const GPU_FIELDS = {
     labels: ['device', 'vendor', 'index', 'model', 'uuid', 'driver', 'parent', 'root_port', 'simulated'],
     help: "A GPU, with the PCIe port that it hangs on and its root port. The index is the driver's, and may differ from CUDA's.",
     aliases: aliasesOf({ pcp: ['gpuid', 'cardname', 'carduuid', 'busid'] }),
+  },
+  waiting: {
+    name: 'gpu_waiting_info',
+    kind: 'info',
+    unit: 'count',
+    labels: ['device'],
+    help: 'An NVIDIA GPU that has not answered since NVML was started; "all" while NVML itself is starting.',
   },
   cards: {
     ...gpuField('gpu_cards', 'count', 'utilization', 'GPUs that the driver lists.', {
@@ -116,6 +124,20 @@ export const GPU_FIELDS = {
     'utilization',
     'Share of the latest second in which a MIG GPU instance had work. Needs Hopper or later.',
     { by: ['gpu_instance'] },
+  ),
+  encoder: gpuField(
+    'gpu_encoder_utilization_ratio',
+    'ratio',
+    'utilization',
+    "Utilization of the video encoders over the driver's latest period.",
+    { dcgm: ['DEV_ENC_UTIL'] },
+  ),
+  decoder: gpuField(
+    'gpu_decoder_utilization_ratio',
+    'ratio',
+    'utilization',
+    "Utilization of the video decoders over the driver's latest period.",
+    { dcgm: ['DEV_DEC_UTIL'] },
   ),
   memoryActivity: gpuField(
     'gpu_memory_activity_ratio',
@@ -163,6 +185,13 @@ export const GPU_FIELDS = {
     pcp: ['memtotal'],
     rdc: ['GPU_MEMORY_TOTAL'],
   }),
+  memoryReserved: gpuField(
+    'gpu_memory_reserved_bytes',
+    'bytes',
+    'memory',
+    'GPU memory that the driver and firmware keep for themselves.',
+    { range: MEMORY_RANGE, dcgm: ['DEV_FB_RESERVED'] },
+  ),
   memoryTime: gpuField(
     'gpu_memory_used_byte_seconds_total',
     'byte-seconds',
@@ -196,7 +225,7 @@ export const GPU_FIELDS = {
     'gpu_power_watts',
     'watts',
     'power',
-    "Power draw, which most cards average over up to a second. An APU's includes its CPU cores.",
+    "Power draw. It is instantaneous where NVIDIA's driver has that, and otherwise a mean over up to a second. An APU's includes its CPU cores.",
     { range: POWER_RANGE, pcp: ['power'], rdc: ['POWER_USAGE'], dcgm: ['DEV_POWER_USAGE'] },
   ),
   powerLimit: gpuField('gpu_power_limit_watts', 'watts', 'power', 'The power limit in force.', { range: POWER_RANGE }),
@@ -295,12 +324,19 @@ export const GPU_FIELDS = {
     '1 while an NVLink is active or asleep, 0 while it is down. On a PCIe card without a bridge, all are down.',
     { by: ['link'], range: [0, 1], timeline: 'none' },
   ),
+  vgpuLicensed: gpuField(
+    'gpu_vgpu_licensed',
+    'count',
+    'error',
+    'In a vGPU guest: 1 while it holds a licence, otherwise 0.',
+    { range: [0, 1], timeline: 'none', dcgm: ['DEV_VGPU_LICENSE_STATUS'] },
+  ),
   xids: gpuField(
     'gpu_xid_errors_total',
     'count',
     'error',
-    "NVIDIA's XID errors since Lanescope started. A code appears with its first error.",
-    { by: ['code'] },
+    "NVIDIA's XID errors since Lanescope started, or with --state-dir since the boot. A code appears with its first error.",
+    { by: ['code'], dcgm: ['DEV_XID_ERRORS'] },
   ),
   lastXid: gpuField(
     'gpu_xid_last_timestamp_seconds',

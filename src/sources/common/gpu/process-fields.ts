@@ -4,7 +4,7 @@ import { gpuField, MEMORY_RANGE } from './fields.js';
 /** Where a process is counted: on one card, or over all cards on which it has any, a compute or a graphics context. */
 export type ProcessScope = 'card' | 'all' | 'compute' | 'graphics';
 
-const WHO = ['pid', 'process', 'slurm_job', 'pod_uid', 'container_id'];
+const WHO = ['pid', 'process', 'slurm_job', 'pod_uid', 'container_id', 'namespace', 'pod', 'container'];
 
 interface Measure {
   readonly name: string;
