@@ -1,6 +1,7 @@
 // Made-up amdgpu cards. Their tables are laid out from lists of members, as a compiler would, not from our offsets.
 
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { closeSync, constants, mkdirSync, openSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tempFolder, writeTree } from './files.js';
 
@@ -83,4 +84,26 @@ export function amdCard(files, { address = '0000:03:00.0', sysfs = tempFolder() 
   symlinkSync(folder, join(sysfs, 'bus/pci/devices', address));
   symlinkSync(join(folder, 'drm', card), join(sysfs, 'class/drm', card));
   return { sysfs, folder };
+}
+
+export function replace(folder, file, content) {
+  writeFileSync(join(folder, 'new'), content);
+  renameSync(join(folder, 'new'), join(folder, file));
+}
+
+/** Puts a pipe in place of a file, so that a read of it hangs. The function returned ends that, and says whether one did. */
+export function trap(folder, file) {
+  execFileSync('mkfifo', [join(folder, 'pipe')]);
+  renameSync(join(folder, 'pipe'), join(folder, file));
+  return () => {
+    try {
+      const pipe = openSync(join(folder, file), constants.O_WRONLY | constants.O_NONBLOCK);
+      replace(folder, file, '12\n');
+      closeSync(pipe);
+      return true;
+    } catch {
+      replace(folder, file, '12\n');
+      return false;
+    }
+  };
 }

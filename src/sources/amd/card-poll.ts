@@ -2,13 +2,18 @@ import { join } from 'node:path';
 import type { Series } from '../../model/table.js';
 import { type FileResult, readFiles, textOf } from '../../native/read-files.js';
 import type { DeviceReading, Poll } from '../../sampling/polled-feed.js';
+import type { CounterPlan } from '../../sampling/polled-table.js';
+import { entryOf } from '../../support/collections.js';
+import { listed } from '../../support/text.js';
 import { now, SECOND } from '../../support/time.js';
 import type { Probe } from './probes.js';
 import { Snapshot } from './snapshot.js';
 
 const POWER_STATE = 'power/runtime_status';
 /** With these a driver says that it has no such value, not that the card is gone. */
-const NO_VALUE = ['ENODATA', 'ENOTSUP', 'EINVAL'];
+const NO_VALUE = ['ENODATA', 'ENOTSUP', 'EINVAL', 'ENOSYS', 'EACCES'];
+/** A file that has never answered is given up after this many refusals. Each can be a line in the kernel log. */
+const MAX_REFUSALS = 3;
 
 const saysAsleep = (state: FileResult): boolean => ['suspended', 'suspending'].includes(textOf(state) ?? '');
 
@@ -27,6 +32,8 @@ function problemOf(results: readonly FileResult[]): string | undefined {
 export interface CardPlan extends Omit<DeviceReading, 'values'> {
   readonly folder: string;
   readonly interval: number;
+  /** Files of the card that no poll is to read again. */
+  readonly unsupported: Set<string>;
   /** Called at first, and after each problem: a card that comes back has another hwmon folder. */
   readonly findProbes: () => Promise<Probe[]>;
 }
@@ -38,24 +45,48 @@ export class CardPoll implements Poll {
   private isPlanned = false;
   private lastAwake = -Infinity;
   private readonly offered = new Map<string, Series>();
-  private last = { time: NaN, values: new Map<Series, number | undefined>() };
+  /** By file. -Infinity once it has answered. */
+  private readonly refusals = new Map<string, number>();
 
   constructor(private readonly plan: CardPlan) {
     this.interval = plan.interval;
   }
 
+  planOf({ key }: Series): CounterPlan | undefined {
+    return this.probes.find(({ series }) => series.key === key)?.counter;
+  }
+
   async read(): Promise<DeviceReading[]> {
-    const { folder, findProbes, ...table } = this.plan;
-    if (!this.isPlanned) {
+    const { folder, findProbes, unsupported, ...table } = this.plan;
+    const isUnsupported = ({ files }: Probe): boolean => files.some((file) => unsupported.has(file));
+    if (!this.isPlanned || this.probes.some(isUnsupported)) {
       const found = await findProbes();
-      if (found.length > 0) this.probes = found;
+      this.probes = found.length > 0 ? found : this.probes.filter((probe) => !isUnsupported(probe));
     }
     const files = [...new Set(this.probes.flatMap((probe) => probe.files))];
     const results = await this.readAwake(files.map((file) => join(folder, file)));
     const problem = problemOf(results);
     this.isPlanned = problem === undefined;
-    const snapshot = new Snapshot(new Map(results.map((result, index) => [files[index], result])));
-    return [{ ...table, problem, values: this.valuesOf(snapshot) }];
+    const byFile = new Map(results.map((result, index) => [files[index], result]));
+    const events = problem === undefined ? this.giveUpRefusers(byFile) : [];
+    return [{ ...table, problem, events, values: this.valuesOf(new Snapshot(byFile)) }];
+  }
+
+  /** An I/O error counts as a refusal here, since the card has not failed as a whole. */
+  private giveUpRefusers(results: ReadonlyMap<string, FileResult>): DeviceReading['events'] {
+    const { unsupported, title } = this.plan;
+    const refusers: string[] = [];
+    for (const [file, result] of results) {
+      if (typeof result !== 'string') this.refusals.set(file, -Infinity);
+      if (typeof result !== 'string' || ![...NO_VALUE, 'EIO'].includes(result) || unsupported.has(file)) continue;
+      const refusals = (this.refusals.get(file) ?? 0) + 1;
+      this.refusals.set(file, refusals);
+      if (refusals < MAX_REFUSALS) continue;
+      unsupported.add(file);
+      refusers.push(`${file} (${result})`);
+    }
+    const message = `${title} does not support ${listed(refusers)}, which Lanescope will not read again`;
+    return refusers.length > 0 ? [{ kind: 'notice', severity: 'info', message }] : [];
   }
 
   /** Nothing while the card sleeps. It dozes off only after seconds without a read, so a recent state still holds. */
@@ -68,21 +99,15 @@ export class CardPoll implements Poll {
   }
 
   private valuesOf(snapshot: Snapshot): Map<Series, number | undefined> {
-    const time = now();
     const values = new Map<Series, number | undefined>([...this.offered.values()].map((series) => [series, undefined]));
-    const keep = (series: Series): Series => {
-      if (!this.offered.has(series.key)) this.offered.set(series.key, series);
-      return this.offered.get(series.key) ?? series;
-    };
-    for (const { series, rate, value } of this.probes) {
+    for (const { series, value } of this.probes) {
       const reading = value(snapshot);
-      if (Number.isNaN(reading)) continue;
-      values.set(keep(series), reading);
-      if (!rate) continue;
-      const increase = reading - (this.last.values.get(keep(series)) ?? NaN);
-      values.set(keep(rate), increase >= 0 ? (increase * SECOND) / (time - this.last.time) : undefined);
+      if (!Number.isNaN(reading))
+        values.set(
+          entryOf(this.offered, series.key, () => series),
+          reading,
+        );
     }
-    this.last = { time, values };
     return values;
   }
 }

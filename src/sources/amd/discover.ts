@@ -3,12 +3,15 @@ import { readFiles, readTexts } from '../../native/read-files.js';
 import { PciNames } from '../../pci/pci-names.js';
 import { PolledFeed } from '../../sampling/polled-feed.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
-import type { Discovery } from '../../sampling/source.js';
+import type { Discovery, Feed } from '../../sampling/source.js';
 import { type Options, wants } from '../../settings/options.js';
+import { Absent } from '../../support/errors.js';
 import { MILLISECOND, now, SECOND, within } from '../../support/time.js';
-import { type Card, infoOf, tableOf } from '../common/gpu/card.js';
+import { type Card, infoOf, nameOf, tableOf } from '../common/gpu/card.js';
+import { isCardExcluded, isPlaceExcluded } from '../common/gpu/exclusion.js';
 import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../common/gpu/fields.js';
 import { listTrafficFields } from '../common/traffic.js';
+import { AmdFeed } from './amd-feed.js';
 import { CardPoll, isAsleep } from './card-poll.js';
 import { decodeMetrics } from './metrics-table.js';
 import { type Pace, type Probe, probesOf } from './probes.js';
@@ -43,39 +46,46 @@ async function checkTable(folder: string): Promise<Pick<FoundCard, 'noTable' | '
   return decoded.energy ? {} : { noTable: "its gpu_metrics table is older than version 1.4, or an APU's" };
 }
 
-async function describe(address: string, index: number, names: PciNames, { sysfs }: Options): Promise<FoundCard> {
-  const folder = join(sysfs, 'bus/pci/devices', address);
+/** Nothing if the card is excluded. */
+async function describe(address: string, index: number, names: PciNames, options: Options): Promise<FoundCard[]> {
+  if (isPlaceExcluded(options, index, address)) return [];
+  const folder = join(options.sysfs, 'bus/pci/devices', address);
   const paths = ['product_name', 'vendor', 'device', 'unique_id'].map((file) => join(folder, file));
   const [product, vendorId, deviceId, uuid] = await readTexts(paths);
   const model = product || (vendorId && deviceId ? names.of(Number(vendorId), Number(deviceId)) : 'AMD');
   const card = { vendor: 'amd', address, index, model, uuid, simulated: false } as const;
+  if (isCardExcluded(options, card)) return [];
   const table = await within(TABLE_TIME, checkTable(folder), { isStuck: true });
-  return { ...card, ...table, folder, probes: await probesOf(card, folder) };
+  return [{ ...card, ...table, folder, probes: await probesOf(card, folder) }];
 }
 
 function start(card: FoundCard, options: Options, output: SourceOutput): PolledFeed[] {
   const { folder, probes, notice, isStuck } = card;
   const table = tableOf(card);
+  const unsupported = new Set<string>();
   const info = [infoOf(card, options.sysfs)];
+  output.deviceNames.set(card.address, nameOf(card));
   if (notice !== undefined) output.report('notice', `${table.title}: ${notice}`);
   if (isStuck) {
     // A feed has no table before its first read, so this one says in the meantime that the card is down.
     const writer = output.addTable({ ...table, interval: SECOND, series: [] });
     writer.fail(now(), 'a read has not returned');
-    void readFiles([join(folder, TABLE_FILE)]).then(() => (writer.ended = true));
+    readFiles([join(folder, TABLE_FILE)]).then(() => (writer.ended = true), output.restart);
   }
   return (Object.entries(MIN_INTERVALS) as [Pace, number][]).flatMap(([pace, shortest]) => {
     const isChosen = (probe: Probe): boolean => probe.pace === pace && wants(options, probe.series.field);
     if (!probes.some(isChosen)) return [];
     const interval = Math.max(options.interval, shortest);
-    const findProbes = async (): Promise<Probe[]> => (await probesOf(card, folder)).filter(isChosen);
-    return new PolledFeed(new CardPoll({ ...table, info: info.splice(0), folder, interval, findProbes }), output);
+    const findProbes = async (): Promise<Probe[]> => (await probesOf(card, folder, unsupported)).filter(isChosen);
+    const plan = { ...table, info: info.splice(0), folder, interval, unsupported, findProbes };
+    return new PolledFeed(new CardPoll(plan), output);
   });
 }
 
 export async function discover(addresses: readonly string[], options: Options): Promise<Discovery> {
   const names = new PciNames();
-  const cards = await Promise.all(addresses.map((address, index) => describe(address, index, names, options)));
+  const cards = (await Promise.all(addresses.map((address, index) => describe(address, index, names, options)))).flat();
+  if (cards.length === 0) throw new Absent('Every AMD GPU is left out by --exclude.');
   const missing = new Map<string, string>();
   const reason = cards.every(({ noTable }) => noTable) ? cards[0].noTable : undefined;
   if (reason !== undefined) for (const { name } of TABLE_FIELDS) missing.set(name, `AMD GPU: ${reason}.`);
@@ -90,5 +100,16 @@ export async function discover(addresses: readonly string[], options: Options): 
     if (!cards.some(({ probes }) => probes.some((probe) => probe.pace === pace)))
       for (const { name } of fields) missing.set(name, `AMD GPU: ${why}.`);
   }
-  return { missing, start: (output) => cards.flatMap((card) => start(card, options, output)) };
+  return {
+    missing,
+    start(output) {
+      const startAll = (found: readonly FoundCard[]): Feed[] => found.flatMap((card) => start(card, options, output));
+      const prepare = async (address: string, index: number): Promise<() => Feed[]> => {
+        const found = await describe(address, index, names, options);
+        return () => startAll(found);
+      };
+      const feeds = startAll(cards);
+      return feeds.length === 0 ? [] : [new AmdFeed(feeds, { sysfs: options.sysfs, addresses, prepare }, output)];
+    },
+  };
 }

@@ -3,7 +3,7 @@
 import { scaled } from '../../sampling/counter.js';
 
 /** What we take from a table, each with the size of its usual unit in the field's. */
-const UNITS = {
+export const UNITS = {
   edge: 1,
   junction: 1,
   memoryTemperature: 1,

@@ -7,11 +7,12 @@ import { DIRECTIONS, type Labels, type Series } from '../../model/table.js';
 import { readTexts } from '../../native/read-files.js';
 import { entriesOf } from '../../pci/sysfs.js';
 import { scaled } from '../../sampling/counter.js';
+import type { CounterPlan } from '../../sampling/polled-table.js';
 import { capitalized } from '../../support/text.js';
 import { type Card, cardSeries, PCIE_ERRORS } from '../common/gpu/card.js';
-import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC } from '../common/gpu/fields.js';
+import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, MAX_WATTS } from '../common/gpu/fields.js';
 import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
-import { type Metric, XGMI_LINKS } from './metrics-table.js';
+import { type Metric, UNITS, XGMI_LINKS } from './metrics-table.js';
 import { type Snapshot, TABLE_FILE } from './snapshot.js';
 
 /** Each pace is read on a thread of its own. */
@@ -20,8 +21,8 @@ export type Pace = 'fast' | 'slow' | 'ras' | 'estimate';
 export interface Probe {
   readonly pace: Pace;
   readonly series: Series;
-  /** For a counter: a series for its increase per second. */
-  readonly rate?: Series;
+  /** For a counter whose values are the steps of a register. */
+  readonly counter?: CounterPlan;
   /** These, and no others, are read for it. xgmi_error must never be among them: reading clears it. */
   readonly files: readonly string[];
   /** NaN where there is none. */
@@ -30,6 +31,7 @@ export interface Probe {
 
 type Origin = Pick<Probe, 'files' | 'value'>;
 
+const REPLAY_FILE = 'pcie_replay_count';
 const SENSORS = [
   { sensor: 'edge', label: 'edge', metric: 'edge' },
   { sensor: 'junction', label: 'junction', metric: 'junction' },
@@ -39,6 +41,10 @@ const SEVERITIES = { corrected: 'ce', uncorrected: 'ue', deferred: 'de' };
 /** Firmware that does not measure these leaves them at 0. */
 const ZERO_IS_BLANK: readonly Metric[] = ['edge', 'junction', 'memoryTemperature', 'power', 'energy'];
 
+/** 16 lanes at 64 Gb/s, which is twice what an MI300 has. */
+const MAX_XGMI_SPEED = 128e9;
+const isAllOnes = (count: number): boolean => count === 2 ** 32 - 1 || count >= 2 ** 63;
+
 function fromTable(metric: Metric): Origin {
   const value = (snapshot: Snapshot): number => {
     const reading = snapshot.metric(metric);
@@ -47,28 +53,44 @@ function fromTable(metric: Metric): Origin {
   return { files: [TABLE_FILE], value };
 }
 
+const ENERGY = fromTable('energy');
+
+/** An MI300's pcie_replay_count is 0, or a sum of NAKs. Its table has the real count. */
+const REPLAYS: Origin = {
+  files: [TABLE_FILE, REPLAY_FILE],
+  value(snapshot) {
+    if (!snapshot.has(TABLE_FILE)) return NaN;
+    return snapshot.instances('replay') > 0 ? snapshot.metric('replay') : snapshot.integer(REPLAY_FILE);
+  },
+};
+
 function xgmiProbes(card: Card): Probe[] {
   return Array.from({ length: XGMI_LINKS }, (_, link) =>
     DIRECTIONS.map((direction): Probe => {
       const labels = { device: card.address, type: 'xgmi', link: String(link) };
       const metric = direction === 'receive' ? 'xgmiRead' : 'xgmiWrite';
+      const { series, rate } = trafficSeries(INTERCONNECT_TRAFFIC, direction, labels, `XGMI link ${link}`, {
+        kind: 'xgmi',
+        device: card.address,
+        port: labels.link,
+      });
+      const scale = UNITS[metric];
       return {
         pace: 'fast',
         files: [TABLE_FILE],
-        value: (snapshot) => (snapshot.instances(metric) === XGMI_LINKS ? snapshot.metric(metric, link) : NaN),
-        ...trafficSeries(INTERCONNECT_TRAFFIC, direction, labels, `XGMI link ${link}`, {
-          kind: 'xgmi',
-          device: card.address,
-          port: labels.link,
-        }),
+        value: (snapshot) => (snapshot.instances(metric) === XGMI_LINKS ? snapshot.metric(metric, link) / scale : NaN),
+        series,
+        counter: { scale, rate, ceiling: MAX_XGMI_SPEED },
       };
     }),
   ).flat();
 }
 
-function rasProbes(card: Card, folder: string): Probe[] {
-  const blocks = entriesOf(join(folder, 'ras')).flatMap((name) => /^(\w+)_err_count$/.exec(name)?.[1] ?? []);
+function rasProbes(card: Card, folder: string, exists: (path: string) => boolean): Probe[] {
   const fileOf = (block: string): string => `ras/${block}_err_count`;
+  const blocks = entriesOf(join(folder, 'ras'))
+    .flatMap((name) => /^(\w+)_err_count$/.exec(name)?.[1] ?? [])
+    .filter((block) => exists(fileOf(block)));
   return Object.entries(SEVERITIES).flatMap(([severity, key]) => {
     const pattern = new RegExp(`^${key}: (\\d+)$`, 'm');
     const counted = severity === 'deferred' ? blocks.filter((block) => block === 'umc') : blocks;
@@ -76,7 +98,10 @@ function rasProbes(card: Card, folder: string): Probe[] {
     const sumOf = (files: string[]): Omit<Probe, 'series'> => ({
       pace: 'ras',
       files,
-      value: (snapshot) => files.reduce((sum, file) => sum + Number(pattern.exec(snapshot.text(file))?.[1]), 0),
+      value: (snapshot) =>
+        files
+          .map((file) => Number(pattern.exec(snapshot.text(file))?.[1]))
+          .reduce((sum, count) => sum + (isAllOnes(count) ? NaN : count), 0),
     });
     const title = capitalized(severity);
     const perBlock = counted.map((block) => ({
@@ -88,14 +113,14 @@ function rasProbes(card: Card, folder: string): Probe[] {
   });
 }
 
-/** Those whose files the card has. It reads only labels, which does not wake the card. */
-export async function probesOf(card: Card, folder: string): Promise<Probe[]> {
+/** Those whose files the card has and supports. It reads only labels, which does not wake the card. */
+export async function probesOf(card: Card, folder: string, unsupported?: ReadonlySet<string>): Promise<Probe[]> {
   const hwmon = join('hwmon', entriesOf(join(folder, 'hwmon')).at(0) ?? '');
   const labelFiles = entriesOf(join(folder, hwmon)).filter((name) => /^(temp|freq)\d+_label$/.test(name));
   const labels = await readTexts(labelFiles.map((name) => join(folder, hwmon, name)));
   const labelled = (label: string): string[] =>
     labelFiles.filter((_, index) => labels[index] === label).map((name) => join(hwmon, name.replace('label', 'input')));
-  const exists = (path: string): boolean => existsSync(join(folder, path));
+  const exists = (path: string): boolean => !unsupported?.has(path) && existsSync(join(folder, path));
 
   const fromFile = (path: string, scale = 1): Origin => ({
     files: [path],
@@ -142,14 +167,23 @@ export async function probesOf(card: Card, folder: string): Promise<Probe[]> {
       fromPair(`${hwmon}/pwm1`, `${hwmon}/pwm1_max`, (duty, most) => duty / most),
     ),
     board(FIELDS.powerLimit, 'Power limit', fromFile(`${hwmon}/power1_cap`, 1e-6)),
-    board(FIELDS.energy, 'Energy', fromTable('energy')),
-    pcie(FIELDS.pcieErrors, PCIE_ERRORS.replay, either(['pcie_replay_count'], 1, 'replay'), { type: 'replay' }),
+    {
+      ...board(FIELDS.energy, 'Energy', ENERGY),
+      value: (snapshot: Snapshot) => ENERGY.value(snapshot) / UNITS.energy,
+      counter: { scale: UNITS.energy, ceiling: MAX_WATTS },
+    },
+    pcie(
+      FIELDS.pcieErrors,
+      PCIE_ERRORS.replay,
+      REPLAYS.files.every(exists) ? REPLAYS : either([REPLAY_FILE], 1, 'replay'),
+      { type: 'replay' },
+    ),
     ...(['replay_rollover', 'nak_sent', 'nak_received'] as const).map((type) =>
       pcie(FIELDS.pcieErrors, PCIE_ERRORS[type], fromTable(type), { type }),
     ),
     pcie(FIELDS.pcieRecoveries, 'Recovery', fromTable('recoveries')),
 
-    ...rasProbes(card, folder),
+    ...rasProbes(card, folder, exists),
     // Its words: packets received, packets sent, and the largest payload.
     ...DIRECTIONS.map((direction, word) => {
       const value = (snapshot: Snapshot): number => snapshot.integer('pcie_bw', word) * snapshot.integer('pcie_bw', 2);

@@ -13,6 +13,10 @@ export class Snapshot {
     if (typeof decoded !== 'string') this.metrics = decoded;
   }
 
+  has(path: string): boolean {
+    return Buffer.isBuffer(this.files.get(path));
+  }
+
   text(path: string): string {
     return textOf(this.files.get(path) ?? 'ENOENT') ?? '';
   }

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { closeSync, constants, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveOptions } from '../../../dist/src/settings/options.js';
 import amd from '../../../dist/src/sources/amd/index.js';
 import { Absent } from '../../../dist/src/support/errors.js';
-import { amdCard, metricsTable } from '../../support/amd.js';
+import { amdCard, metricsTable, replace, trap } from '../../support/amd.js';
 import { sample } from '../../support/batches.js';
+import { refuse } from '../../support/counters.js';
 import { unpackCapture, writeTree } from '../../support/files.js';
 import { act, assertValues, current, hasAll, inTurn, isUp, messagesOf } from '../../support/gpu.js';
 
@@ -14,28 +14,6 @@ const [FIRST, SECOND] = ['0000:03:00.0', '0000:04:00.0'];
 const BUSY = 'gpu_utilization_ratio';
 const PLAIN = { gpu_busy_percent: '12\n', 'hwmon/hwmon3/temp1_label': 'edge\n', 'hwmon/hwmon3/temp1_input': '45000\n' };
 const sampleAmd = (sysfs, until, options) => sample({ source: 'amd', sysfs, ...options }, until);
-
-function replace(folder, file, content) {
-  writeFileSync(join(folder, 'new'), content);
-  renameSync(join(folder, 'new'), join(folder, file));
-}
-
-/** Puts a pipe in place of a file, so that a read of it hangs. The function returned ends that, and says whether one did. */
-function trap(folder, file) {
-  execFileSync('mkfifo', [join(folder, 'pipe')]);
-  renameSync(join(folder, 'pipe'), join(folder, file));
-  return () => {
-    try {
-      const pipe = openSync(join(folder, file), constants.O_WRONLY | constants.O_NONBLOCK);
-      replace(folder, file, '12\n');
-      closeSync(pipe);
-      return true;
-    } catch {
-      replace(folder, file, '12\n');
-      return false;
-    }
-  };
-}
 
 describe('amd: captures of real cards', () => {
   let captures;
@@ -149,6 +127,43 @@ describe('amd: made-up cards', () => {
     ]);
   });
 
+  it("takes an MI300's replays from its table, and an older card's from its file", async () => {
+    const tables = [
+      [metricsTable('1.5', { replays: 17 }), 17],
+      [metricsTable('1.3'), 4],
+      [metricsTable('1.5'), undefined],
+    ];
+    for (const [gpu_metrics, replays] of tables) {
+      const { sysfs } = amdCard({ ...PLAIN, gpu_metrics, pcie_replay_count: '4\n' });
+      const collected = await sampleAmd(sysfs, hasAll([['gpu_temperature_celsius']]));
+      assertValues(collected, [['gpu_pcie_errors_total', { type: 'replay' }, replays]]);
+    }
+  });
+
+  it('gives up a file that has refused every read, says so once, and goes to the table for its value', async () => {
+    const { sysfs, folder } = amdCard({ ...PLAIN, gpu_metrics: metricsTable('1.3', { umc: 35 }) });
+    refuse(join(folder, 'mem_busy_percent'));
+    let wasOpened;
+    const gaps = (collected) => collected.windows(BUSY).filter(({ value }) => value === undefined).length;
+    const until = inTurn(
+      (collected) => collected.last('gpu_memory_activity_ratio') === 0.35,
+      act(() => (wasOpened = trap(folder, 'mem_busy_percent'))),
+      // One that has answered before is asked on.
+      act(() => refuse(join(folder, 'gpu_busy_percent'))),
+      (collected) => gaps(collected) > 5,
+      act(() => replace(folder, 'gpu_busy_percent', '13\n')),
+      (collected) => collected.last(BUSY) === 0.13,
+    );
+    const collected = await sampleAmd(sysfs, until);
+    assert.equal(wasOpened(), false);
+    assert.deepEqual(
+      collected.events.map(({ message }) => message),
+      [
+        `GPU 0 Made-up Instinct (${FIRST}) does not support mem_busy_percent (EINVAL), which Lanescope will not read again`,
+      ],
+    );
+  });
+
   it('never opens xgmi_error, and opens pcie_bw only on request, where it delays nothing else', async () => {
     for (const module of ['all', 'all,pcie-estimate']) {
       const { sysfs, folder } = amdCard(PLAIN);
@@ -192,7 +207,10 @@ describe('amd: made-up cards', () => {
       act(() => release()),
       (collected) => isUp(collected, FIRST) === 1,
     );
-    assert.match(messagesOf(await sampleAmd(sysfs, until), 'lost').join(), /03:00\.0 is lost: a read has not returned/);
+    assert.match(
+      messagesOf(await sampleAmd(sysfs, until), 'lost').join(),
+      /^GPU 0 Made-up Instinct 0000:03:00\.0 is lost: a read has not returned$/,
+    );
   });
 
   it('lists a card as down if it hangs from the start', async () => {
