@@ -1,7 +1,7 @@
 // The peers are real; the GPUs are a stand-in and a made-up sysfs tree.
 
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, copyFileSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { amdCard, metricsTable } from '../support/amd.js';
 import { assertNear, eventually, start } from '../support/cli.js';
@@ -9,8 +9,9 @@ import { DEPLOY, deployed, queriesOf } from '../support/deploy.js';
 import { ROOT, writeTree } from '../support/files.js';
 import { needNsys, profile } from '../support/nsys.js';
 import { needNvml, StandInNvml } from '../support/nvml.js';
+import { needRoot, NOBODY, publicFolder } from '../support/other-user.js';
 import { needPrometheus, promtool, startPrometheus } from '../support/prometheus.js';
-import { startServe } from '../support/serve.js';
+import { freePort, startServe } from '../support/serve.js';
 
 const amdSysfs = () =>
   amdCard({ gpu_metrics: metricsTable('1.5', { gfx: 93, power: 612, read: [5] }), pcie_bw: '4000 1000 256\n' }).sysfs;
@@ -71,6 +72,42 @@ describe('GPUs in Prometheus', () => {
     }
   });
 
+  it("fires an XID's alert again after a restart of serve --user, with the GPU off the bus", async function () {
+    needRoot(this);
+    const nvml = new StandInNvml();
+    const state = join(publicFolder(), 'state');
+    const address = `127.0.0.1:${await freePort()}`;
+    const flags = [
+      '-s',
+      'nvidia',
+      `--nvml-library=${nvml.library}`,
+      `--state-dir=${state}`,
+      '--user=nobody',
+      `--listen=${address}`,
+    ];
+    const alert = 'ALERTS{alertname="GpuHardwareXid",alertstate="firing",code="79"}';
+    let serve = await startServe(flags);
+    const prometheus = await startPrometheus([address], { ruleFiles: [join(DEPLOY, 'gpu-alerts.yml')] });
+    try {
+      await eventually(() => /Running as nobody/.test(serve.stderr));
+      nvml.raiseXids(0, 79);
+      await eventually(() => prometheus.value(alert));
+      nvml.set(0, { status: 15 });
+      await serve.stop('SIGKILL');
+      assert.equal(statSync(join(state, 'xids.json')).uid, NOBODY);
+      await eventually(
+        async () => (await prometheus.query('gpu_xid_errors_total or gpu_xid_last_timestamp_seconds')).length === 0,
+      );
+      await eventually(async () => (await prometheus.value(alert)) === undefined);
+
+      serve = await startServe(flags);
+      await eventually(() => prometheus.value(alert));
+      assert.equal(await prometheus.value(`gpu_xid_errors_total{device="${StandInNvml.address(0)}",code="79"}`), 1);
+    } finally {
+      await Promise.all([prometheus.stop(), serve.stop()]);
+    }
+  });
+
   it('names every field, hidden ones too, as promtool wants', async () => {
     const nvml = new StandInNvml({ processes: 1, graphicsProcesses: 1 });
     const serve = await startServe([
@@ -105,7 +142,7 @@ describe('examples/check-gpu.js, against stand-ins for NVML, CUDA and nvidia-smi
 
   it('passes when all agree, and names what does not', async () => {
     const [good, bad] = await Promise.all([
-      check({}, '87, 41, 30720, 81920, 61, 72, [N/A], 412.50, 700.00, 1740, 2619, 11'),
+      check({}, '87, 41, 30720, 81920, 61, 72, [N/A], 408.00, 700.00, 1740, 2619, 11'),
       check({ copyPercent: 50 }, '87, 41, 31744, 81920, 61, 72, 30, 412.50, 700.00, 1740, 2619, 11'),
     ]);
     assert.equal(good.status, 0, good.stdout + good.stderr);
