@@ -40,7 +40,7 @@ export class RefreshPeriod {
 
   /** The period, to two digits. */
   get resolution(): number {
-    return Number(this.period.toPrecision(2));
+    return this.period && Number(this.period.toPrecision(2));
   }
 
   /** What to tell the user, once, when the steps themselves have shown the period. */

@@ -135,8 +135,7 @@ export class SlotDecoder {
     const mustClose = isLast || this.isEnding || !this.hasWindow;
     if (period === 0 || this.hasGauges) {
       // A read that came late leaves too much in its window, and too little in the next.
-      const isTooFast = (column: SlotColumn): boolean => column.increase > 0 && Number.isNaN(column.rate(length));
-      if (!mustClose && isDue && period === 0 && this.rated.some(isTooFast)) this.isEnding = true;
+      if (!mustClose && isDue && period === 0 && this.isTooFast(length)) this.isEnding = true;
       else if (mustClose || isDue) this.closeWindow(frames, end, period === 0);
     } else if (mustClose) {
       this.closeWindow(frames, end, length > 0.75 * period && this.rated.some(({ increase }) => increase > 0));
@@ -146,6 +145,11 @@ export class SlotDecoder {
       // The next step may hold traffic of the last period.
       this.closeWindow(frames, end - period, true);
     }
+  }
+
+  private isTooFast(length: number): boolean {
+    for (const column of this.rated) if (column.increase > 0 && Number.isNaN(column.rate(length))) return true;
+    return false;
   }
 
   private closeWindow(frames: Frames, end: number, hasRates: boolean): void {

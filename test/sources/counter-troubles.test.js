@@ -83,6 +83,17 @@ describe('the capacity of an interface', () => {
     assert.deepEqual(tablesOf(loopback, 'net')[0].series[0].link, { kind: 'network', device: 'lo', port: 'lo' });
   });
 
+  it('is given up, with a notice, when the interface steadily carries more', async () => {
+    const { tree, path, write } = RECEIVERS.net();
+    poke(join(path, '../../speed'), 10);
+    let bytes = 0;
+    const run = await sample({ source: 'net', sysfs: tree.sysfs }, (sofar) => {
+      write((bytes += 2e6));
+      return capacityOf(sofar, 'net') === undefined;
+    });
+    assert.equal(run.events.at(-1).message, 'eth0 carries more than its stated 10.0 Mb/s, so it has no utilization');
+  });
+
   it('follows a change of speed with new tables, whose error series have it too', async () => {
     const { tree, path } = RECEIVERS.net();
     const run = await sample({ source: 'net', sysfs: tree.sysfs }, (sofar) => {
