@@ -20,6 +20,9 @@ const MAX_JIFFY = 10 * MILLISECOND;
 /** Its firmware hands over its counters once a second. */
 const BNXT_REFRESH = { period: SECOND };
 
+const titleOf = (type: string): string =>
+  capitalized(type).replace(/^(cnp|ecn|rnr|icrc)|nak$/gi, (word) => word.toUpperCase());
+
 /** Some drivers keep the counters of their only port with the adapter. */
 export function driverCountersOf({ folder, adapterFolder }: RdmaPort): string {
   const own = join(folder, 'hw_counters');
@@ -66,12 +69,7 @@ export function describeCounters(port: RdmaPort, capacity?: number, lifespan?: s
     ];
   });
   const typed = (places: Place[], field: Field, type: string): FileValue[] =>
-    slow(
-      places,
-      field,
-      capitalized(type).replace(/^(cnp|ecn|rnr|icrc)|nak$/gi, (word) => word.toUpperCase()),
-      { type },
-    );
+    places.length > 0 ? slow(places, field, titleOf(type), { type }) : [];
   const values = [
     ...traffic,
     ...slow(standard('port_xmit_wait'), COUNT_FIELDS.wait, 'Transmit wait'),
