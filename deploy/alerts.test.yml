@@ -138,3 +138,25 @@ tests:
             exp_annotations:
               summary: Sink otlp on a is failing or losing batches
               description: Read the reason in Lanescope's log. For otlp check the receiver, and for history or a file check the disk.
+
+  - interval: 1m
+    input_series:
+      - { series: 'pcie_switch_other_samplers{instance="a",switch="s"}', values: 1x30 }
+      - { series: 'pcie_switch_other_samplers{instance="a",switch="t"}', values: 0x22 1x8 }
+      - { series: 'pcie_switch_uncovered_seconds_total{instance="a",switch="s"}', values: 0+3x30 }
+      - { series: 'pcie_switch_uncovered_seconds_total{instance="a",switch="t"}', values: 0+0.1x30 }
+    alert_rule_test:
+      - alertname: PcieSwitchOtherSampler
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, switch: s }
+            exp_annotations:
+              summary: Another program may be sampling switch s on a
+              description: End the program whose pid is in Lanescope's log. While both sample, the switch's traffic figures are wrong.
+      - alertname: PcieSwitchBytesUndercounted
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: a, switch: s }
+            exp_annotations:
+              summary: Some traffic of switch s on a is not counted
+              description: Give Lanescope no CPU limit, and let it take a real-time priority. Until then its totals are lower bounds.

@@ -84,6 +84,24 @@ groups:
           summary: 'Lanescope on {{ $labels.instance }} cannot be scraped'
           description: Check that the node is up, then the service or pod, then the target's last error in Prometheus.
 
+      - alert: PcieSwitchOtherSampler
+        expr: pcie_switch_other_samplers > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Another program may be sampling switch {{ $labels.switch }} on {{ $labels.instance }}'
+          description: End the program whose pid is in Lanescope's log. While both sample, the switch's traffic figures are wrong.
+
+      - alert: PcieSwitchBytesUndercounted
+        expr: rate(pcie_switch_uncovered_seconds_total[10m]) > 0.01
+        for: 10m
+        labels:
+          severity: info
+        annotations:
+          summary: 'Some traffic of switch {{ $labels.switch }} on {{ $labels.instance }} is not counted'
+          description: Give Lanescope no CPU limit, and let it take a real-time priority. Until then its totals are lower bounds.
+
       - alert: LanescopeSinkFailing
         expr: increase(lanescope_sink_failures_total[5m]) + increase(lanescope_sink_dropped_batches_total[5m]) > 0
         for: 10m

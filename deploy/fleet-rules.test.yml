@@ -20,6 +20,8 @@ tests:
       - { series: 'up{job="lanescope",instance="a"}', values: 0x20 }
       - { series: 'lanescope_source_up{instance="a",source="h3p",device="t"}', values: 0x20 }
       - { series: 'gpu_xid_errors_total{instance="a",device="g",code="79"}', values: 1x20 }
+      - { series: 'lanescope_doctor_fit{instance="a"}', values: 0x20 }
+      - { series: 'lanescope_doctor_fit{instance="c"}', values: 1x20 }
       - { series: 'gpu_recovery_action{instance="a",device="g"}', values: 2x20 }
       - { series: 'gpu_xid_errors_total{instance="c",device="g",code="13"}', values: 1x20 }
       - { series: 'infiniband_port_state{instance="a",adapter="m",port="1"}', values: 4x12 1x8 }
@@ -41,7 +43,7 @@ tests:
       - expr: instance:lanescope_faults:score * 1
         eval_time: 20m
         exp_samples:
-          - { labels: '{instance="a"}', value: 53 }
+          - { labels: '{instance="a"}', value: 63 }
           - { labels: '{instance="b"}', value: 1 }
 
   - interval: 1m

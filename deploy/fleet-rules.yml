@@ -81,6 +81,10 @@ groups:
         labels: { fault: RDMA port down, severity: critical }
 
       - record: instance:lanescope_faults:count
+        expr: count by (instance) (lanescope_doctor_fit == 0)
+        labels: { fault: fails its checks, severity: critical }
+
+      - record: instance:lanescope_faults:count
         expr: count by (instance) (gpu_nvlink_up == 0 and on (instance, device) gpu_nvlink_up == 1)
         labels: { fault: NVLink down, severity: warning }
 

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Batch } from '../../model/batch.js';
+import { addon } from '../../native/addon.js';
 import type { LiveSession } from '../../session/session.js';
 import type { Options } from '../../settings/options.js';
 import { type Account, accountOf } from '../../support/accounts.js';
@@ -26,6 +27,8 @@ function holdsCapabilities(thread: string): boolean {
 
 /** Gives up root and every capability, in all threads and for good. Returns a line that says what this costs. */
 function dropPrivileges({ name, userId, groupId }: Account, { sources }: Options): string {
+  // So that switch sweeps keep their real-time priority.
+  addon().keepRealtimeLimit();
   (process as { initgroups?: (user: string, extraGroup: number) => void }).initgroups?.(name, groupId);
   process.setgid?.(groupId);
   process.setuid?.(userId);
