@@ -4,6 +4,7 @@ import type { Sink } from '../../src/model/sink.js';
 import { splitEnding } from '../../src/recording/file-names.js';
 import { UsageError } from '../../src/support/errors.js';
 import type { BuiltInContext } from '../common/context.js';
+import { beginDescribing } from '../common/machine.js';
 import { FileSink } from './sink.js';
 
 /** `run.arrows` is followed by `run.2.arrows`. It counts on from the highest, so the order holds when some are removed. */
@@ -25,7 +26,7 @@ export default async function createFileSink(context: BuiltInContext): Promise<S
   const { target, isDaemon, log } = context;
   if (!target) throw new UsageError('The file sink needs a path, as in: --sink file=run.arrows');
   const path = isDaemon ? successorOf(target) : target;
-  const sink = await FileSink.open(path, { ...context, machine: context.describeMachine?.() });
+  const sink = await FileSink.open(path, { ...context, ...(await beginDescribing(context)) });
   if (path !== target) log(`Recording to ${path}, so that the earlier recording stays.`, 'info');
   return sink;
 }

@@ -6,6 +6,8 @@ import type { Segment } from '../../src/recording/history/layout.js';
 import { entryOf } from '../../src/support/collections.js';
 
 export const INCIDENT_SHARE = 1 / 4;
+/** Where one write is a large part of a small history, a single segment may take more, or none could be kept. */
+const MAX_LONE_SHARE = 2 / 5;
 /** Kept before and after an incident. */
 const MARGIN = 2 * MINUTE;
 
@@ -70,7 +72,12 @@ export function* removalOrder<Each extends Stored>(segments: readonly Each[], si
     }
     kept.splice(kept.findLastIndex((each) => (ranks.get(each) ?? 0) < place) + 1, 0, segment);
     keptBytes += segment.bytes;
-    for (let least; keptBytes > size * INCIDENT_SHARE && (least = kept.pop()); keptBytes -= least.bytes) yield least;
+    for (
+      let least;
+      keptBytes > size * (kept.length > 1 ? INCIDENT_SHARE : MAX_LONE_SHARE) && (least = kept.pop());
+      keptBytes -= least.bytes
+    )
+      yield least;
   }
   yield* kept.reverse();
 }

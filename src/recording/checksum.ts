@@ -24,6 +24,8 @@ export function seal(message: Buffer): Buffer {
   return message;
 }
 
+export const holdsChecksum = (bytes: Buffer): boolean => bytes.includes(OPENING);
+
 export function isSealed(message: Buffer): boolean {
   return message.toString('latin1', message.length - UNSEALED.length) === endingOf(message);
 }

@@ -2,7 +2,7 @@ import { Message } from 'apache-arrow/fb/message';
 import { ByteBuffer } from 'flatbuffers';
 import type { ArrowMessage } from './arrow-reader.js';
 import type { ByteReader } from './byte-reader.js';
-import { isSealed } from './checksum.js';
+import { holdsChecksum, isSealed } from './checksum.js';
 import { check, Damage, MAX_BODY, MAX_HEADER } from './format.js';
 
 const MARKER = Buffer.alloc(4, 0xff);
@@ -25,6 +25,12 @@ export class MessageReader {
   goesOnAfterEnd = false;
 
   constructor(private readonly bytes: ByteReader) {}
+
+  /** The schema has no checksum. With a wrong length, it could hide any number of batches. */
+  async first(): Promise<ArrowMessage | undefined> {
+    const found = await this.look();
+    return typeof found === 'object' && !holdsChecksum(found.bytes) ? this.take(found) : undefined;
+  }
 
   /** Throws Damage if no message is next. */
   async next(): Promise<ArrowMessage | Ending> {

@@ -155,8 +155,8 @@ export class Recording implements Recorded {
     }
     let schema;
     try {
-      const message = await this.messages.next();
-      if (typeof message === 'object') schema = decodeSchema(message);
+      const message = await this.messages.first();
+      if (message) schema = decodeSchema(message);
     } catch (error) {
       if (!(error instanceof Damage)) throw error;
     }

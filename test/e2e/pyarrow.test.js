@@ -6,6 +6,7 @@ import { fromCondaForge } from '../../scripts/peers.js';
 import { sample } from '../support/batches.js';
 import { lanescope } from '../support/cli.js';
 import { ROOT, writeTree } from '../support/files.js';
+import { segmentsOf, writeHistory } from '../support/history.js';
 import { needPeer } from '../support/peers.js';
 import { BEGAN_DATE, BYTES, playTables, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
 import { tally } from '../support/tally.js';
@@ -60,6 +61,13 @@ describe('pyarrow', () => {
     assertSameSums(lines.at(-1));
     const port = live.measured(BYTES, { switch: '5100:01:00.0', port: 32 });
     assert.ok(lines.includes(`{"switch": "5100:01:00.0", "port": "32"} ${port.at(-1).value - port[0].value}.0`));
+  });
+
+  it("gets them from a history's segment too", async () => {
+    const folder = await writeHistory(live.batches, { size: 1e9 });
+    assertSameSums(
+      run(`${DOCUMENTED}\nrows = tidy.to_pylist()${PRINT_SUMS}`, join(folder, segmentsOf(folder)[0])).at(-1),
+    );
   });
 
   it('gets the live sums from the Parquet export', async () => {

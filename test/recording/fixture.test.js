@@ -4,7 +4,9 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { lanescope } from '../support/cli.js';
+import { writeTree } from '../support/files.js';
 import { FIXTURE, readRecording } from '../support/recordings.js';
 import { tally } from '../support/tally.js';
 
@@ -61,5 +63,41 @@ describe('a recording in format 1', () => {
       assert.equal(status, 0, stderr);
       assert.match(stdout, /simulated/i);
     }
+  });
+});
+
+describe('a recording in format 1 with checksums, links and ranges', () => {
+  const path = FIXTURE.replace('v1', 'v1-checksums');
+
+  it('is the one that was committed', () => {
+    assert.equal(
+      createHash('sha256').update(readFileSync(path)).digest('hex'),
+      'f5002a63f9e0859a9d9a2d0be880a1b5f251f8ffae1ff1741640fa146c188a5a',
+    );
+  });
+
+  it('gives its values, links, events and ranges', async () => {
+    const { batches, notice } = await readRecording(path);
+    assert.deepEqual([notice, batches.length], [undefined, 9]);
+    assert.equal(tally(batches)['pcie_switch_port_receive_bytes_total["0000:00:00.0","16"]'].total, '1800000000');
+    const { tables, events, ranges, droppedRanges } = batches[2];
+    assert.deepEqual(tables[0].chip, { index: 0, model: 'PEX', livePorts: 2 });
+    assert.deepEqual(tables[0].series[4].link, {
+      ...{ kind: 'switch-port', device: '0000:00:00.0', port: '16', role: 'downstream', capacity: 1e10 },
+      peer: { address: '0000:03:00.0', name: 'GPU', kind: 'gpu' },
+    });
+    assert.deepEqual([events[0].severity, events[0].labels, droppedRanges], ['error', { port: '16' }, 7]);
+    assert.deepEqual(ranges, [
+      { name: 'step', domain: 'train', pid: 40, thread: 41, start: 5000.45e9, end: 5000.55e9 },
+      { name: 'epoch', domain: '', pid: 40, thread: 40, start: 5000e9, end: 5000.6e9, isOpen: true },
+      { name: 'saved', domain: '', pid: 40, thread: 40, start: 5000.6e9, end: 5000.6e9, isMark: true },
+    ]);
+  });
+
+  it('has its checksums checked', async () => {
+    const changed = readFileSync(path);
+    changed.write('x17', changed.indexOf('x16'));
+    const { batches, notice } = await readRecording(join(writeTree({ changed }), 'changed'));
+    assert.deepEqual([batches.length, /Damaged batches were left out/.test(notice)], [6, true]);
   });
 });

@@ -1,0 +1,208 @@
+import assert from 'node:assert/strict';
+import { cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { GapFinder } from '../../dist/src/analysis/gaps.js';
+import { assertNear, assertRefusal, lanescope } from '../support/cli.js';
+import { tempFolder, writeTree } from '../support/files.js';
+import {
+  assertNeverFalls,
+  collect,
+  later,
+  openExcerpt,
+  readExcerpt,
+  segmentsOf,
+  writeHistory,
+} from '../support/history.js';
+import {
+  BEGAN,
+  BEGAN_DATE,
+  BYTES,
+  plainBatch,
+  playTables,
+  RATE,
+  steadyValue,
+  switchTable,
+} from '../support/recordings.js';
+
+const table = switchTable({ interval: 2e8 });
+const machine = { host: 'example', functions: [] };
+const valueOf = (series, window) => steadyValue(series, series.field.role === 'bytes' ? window * 20 + 19 : window);
+const play = (seconds, options) => playTables([table], seconds, valueOf, options);
+const dateAt = (seconds) => new Date(Date.parse(BEGAN_DATE) + seconds * 1000).toISOString();
+const messagesOf = ({ events }) => events.map(({ message }) => message);
+
+function copyOf(folder) {
+  const copy = tempFolder();
+  cpSync(folder, copy, { recursive: true });
+  return copy;
+}
+
+function gapsOf({ batches }) {
+  const finder = new GapFinder();
+  return batches.flatMap((batch) => finder.add(batch)).map(({ start, end }) => Math.round((end - start) / 1e9));
+}
+
+describe('reading a history', () => {
+  const events = [
+    { time: 130.1, kind: 'link-change', device: table.device, labels: { port: '16' }, message: 'x16 to x8' },
+  ];
+  const step = (end) => ({ name: 'step', domain: '', pid: 1, thread: 1, start: end - 1e8, end });
+  const written = [...play(300, { events })].map((batch) => ({
+    ...batch,
+    ranges: [step(batch.time)],
+    droppedRanges: 2,
+  }));
+  let folder;
+  before(async () => (folder = await writeHistory(written, { machine: Promise.resolve(machine) })));
+
+  it('gives back every batch, with one table throughout', async () => {
+    const read = await readExcerpt(folder);
+    assert.equal(segmentsOf(folder).length, 5);
+    assert.deepEqual(read.batches.map(plainBatch), written.map(plainBatch));
+    assert.equal(new Set(read.batches.flatMap(({ tables }) => tables)).size, 1);
+    assert.deepEqual([read.notice, await read.excerpt.recording.machine], [undefined, machine]);
+  });
+
+  it('has segments that each open alone, as they are and through gunzip', async () => {
+    let count = 0;
+    for (const name of segmentsOf(folder)) {
+      const plain = join(writeTree({ plain: gunzipSync(readFileSync(join(folder, name))) }), 'plain');
+      const [first, second] = [await readExcerpt(join(folder, name)), await readExcerpt(plain)];
+      assert.deepEqual([first.notice, await first.excerpt.recording.machine], [undefined, machine]);
+      assert.deepEqual(first.batches.map(plainBatch), second.batches.map(plainBatch));
+      count += first.batches.length;
+    }
+    assert.equal(count, written.length);
+  });
+
+  it('opens only the segments of the span', async () => {
+    const copy = copyOf(folder);
+    for (const index of [0, 3, 4]) writeFileSync(join(copy, segmentsOf(copy)[index]), 'spoiled');
+    const read = await readExcerpt(copy, { from: '14:31:40.1Z', to: '14:32:40.1Z' });
+    assert.equal(read.notice, undefined);
+    assert.deepEqual([read.measured(RATE, { port: 0 }).length, messagesOf(read)], [300, ['x16 to x8']]);
+    assert.equal(read.excerpt.dateOf(read.excerpt.start + 1e3), dateAt(100.1));
+    assertNear(read.excerpt.end - read.excerpt.start, 60e9, 0.002);
+  });
+
+  it('reports a damaged, cut or missing segment, and reads the others', async () => {
+    const copy = copyOf(folder);
+    const [, second, third, fourth] = segmentsOf(copy).map((name) => join(copy, name));
+    writeFileSync(second, readFileSync(second).fill(0xa5, 30, 60));
+    truncateSync(third, 3000);
+    rmSync(fourth);
+    const read = await readExcerpt(copy);
+    assert.match(read.notice, /^lanescope-00000002\S+ is [^.]+\. lanescope-00000003\S+ Its end is missing\.$/);
+    assert.match(messagesOf(read).at(-1), /no longer has the/);
+    assert.equal(read.last(BYTES, { port: 0 }), 300e9);
+    assert.equal(gapsOf(read).length, 2);
+  });
+
+  it('gives the same span again, although the folder has grown and lost its oldest', async () => {
+    let first, again;
+    const onWrite = async ({ time }, _, growing) => {
+      if (time === BEGAN + 150e9) first = await openExcerpt(growing, { from: '10s' });
+      if (time !== BEGAN + 250e9) return;
+      for (const name of segmentsOf(growing).slice(0, 2)) rmSync(join(growing, name));
+      first = await collect(first);
+      again = await collect(await first.excerpt.reopen());
+      await first.excerpt.recording.close();
+    };
+    await writeHistory(written, { onWrite });
+    assert.deepEqual(again.batches.map(plainBatch), first.batches.map(plainBatch));
+    assert.deepEqual([first.batches.at(-1).time, first.notice], [BEGAN + 150e9, undefined]);
+    assert.deepEqual(first.excerpt.spanFlags, [`--from=${dateAt(10)}`, `--to=${dateAt(150.001)}`]);
+  });
+
+  it('puts restarts and reboots on one axis, as gaps, and lets no total fall', async () => {
+    const originOf =
+      (origin) =>
+      ({ field }) =>
+        field.role === 'bytes' ? origin : field.role === 'errors' ? 88 : 0;
+    const runs = [
+      play(10, { originOf: originOf(2 ** 60) }),
+      later(play(10, { originOf: originOf(0) }), { monotonic: 15 }),
+      later(play(10, { originOf: originOf(2 ** 34) }), { monotonic: -4000, wall: 325 }),
+      later(play(10, { originOf: originOf(0) }), { monotonic: -4900, wall: -86_400 }),
+    ];
+    const joined = tempFolder();
+    for (const run of runs) await writeHistory(run, { folder: joined });
+    const read = await readExcerpt(joined);
+    const totals = read.measured(BYTES, { port: 0 });
+    assertNeverFalls(totals);
+    assert.deepEqual(gapsOf(read), [5, 300, 1]);
+    const rise = (index) => totals[index].total - totals[index - 1].total;
+    // Reset, went on counting, and reset.
+    assert.deepEqual([50, 51, 100, 150, 199].map(rise), [
+      0n,
+      200_000_000n,
+      2n ** 34n - 9_800_000_000n,
+      0n,
+      200_000_000n,
+    ]);
+    assert.deepEqual(
+      [read.last('pcie_switch_port_errors_total', { port: 0 }), read.mean(RATE, { port: 0 })],
+      [88, 1e9],
+    );
+    assert.deepEqual(
+      [0, 50, 100, 150].map((index) => read.excerpt.dateOf(totals[index].end + 1e3)),
+      [0.2, 15.2, 325.2, -86_399.8].map(dateAt),
+    );
+    assert.match(messagesOf(read).join('\n'), /no data for the 5 s before.*\n.*the 5 min before.*\n.*clock went back/);
+  });
+
+  it('keeps the order when the wall clock steps, and finds a time on either side', async () => {
+    const wall = ({ time }) => (time <= BEGAN + 70.4e9 ? 0 : time <= BEGAN + 140.2e9 ? -3600 : 86_400);
+    const stepped = await writeHistory(later(play(200), { wall }));
+    const read = await readExcerpt(stepped);
+    assert.deepEqual(
+      read.batches.map(({ time }) => time),
+      written.slice(0, 1000).map(({ time }) => time),
+    );
+    for (const [shown, real] of [
+      [20, 20],
+      [-3500, 100],
+      [86_580, 180],
+    ]) {
+      const part = await readExcerpt(stepped, { from: dateAt(shown + 0.1), to: dateAt(shown + 2.1) });
+      const totals = part.measured(BYTES, { port: 0 });
+      assert.deepEqual([totals.length, totals.at(-1).value], [10, (real + 2) * 1e9]);
+    }
+    const { parts } = JSON.parse((await lanescope(['history', stepped, '--json'])).stdout);
+    assert.deepEqual(
+      parts.map(({ follows }) => follows),
+      [undefined, 'clock-step', 'clock-step'],
+    );
+  });
+
+  it('is listed with its incidents, in local time', async () => {
+    const { stdout } = await lanescope(['history', folder], { env: { TZ: 'America/New_York' } });
+    assert.match(stdout, /holds 5 min in [\d.]+ kB\. Times are in America\/New_York \(UTC-05:00\)\./);
+    assert.match(stdout, /\n2026-03-01 09:30:00 +2026-03-01 09:35:0[01] +5 min/);
+    assert.match(stdout, /\n2026-03-01 09:32:10 +link-change +once +x16 to x8\n/);
+  });
+
+  it('is cut into one recording, with its ranges and machine, and says which zone it used', async () => {
+    const output = join(tempFolder(), 'ticket.arrows.gz');
+    const run = await lanescope(['cut', folder, '--from', '9:31:30.1', '--to', '9:32:30.1', '-o', output], {
+      env: { TZ: 'America/New_York' },
+    });
+    assert.match(run.stderr, /from 2026-03-01 09:31:30 to 2026-03-01 09:32:30, in America\/New_York/);
+    const read = await readExcerpt(output);
+    assert.deepEqual(read.batches.slice(0, 300).map(plainBatch).slice(1), written.slice(451, 750).map(plainBatch));
+    assert.deepEqual([read.measured(RATE, { port: 0 }).length, read.notice], [300, undefined]);
+    assert.deepEqual(await read.excerpt.recording.machine, machine);
+    assert.ok(gunzipSync(readFileSync(output)).length > 0);
+  });
+
+  it('says what is wrong with a folder or a span', async () => {
+    await assert.rejects(readExcerpt(tempFolder()), /is a folder that holds no history/);
+    await assert.rejects(readExcerpt(folder, { from: '2m', to: '1m' }), /--to must be later than --from/);
+    const newer = writeTree({ 'lanescope-history.json': '{"format":2}' }, copyOf(folder));
+    await assert.rejects(readExcerpt(newer), /is a history in format 2.*Upgrade/);
+    await assert.rejects(writeHistory([], { folder: newer }), /is a history in format 2.*Upgrade/);
+    const run = await lanescope(['report', folder, '--from', '-15m', '-o', '-'], { env: { TZ: 'UTC' } });
+    assertRefusal(run, 1, /no samples for that time\. Chosen: from .*It runs from 2026-03-01 14:30:00 to .* in UTC/);
+  });
+});
