@@ -1,3 +1,4 @@
+import { NodeMonitor } from '../session/checks/node-monitor.js';
 import { eventLog } from '../session/sinks/registry.js';
 import { sampleInto } from '../session/sinks/sample-into.js';
 import { resolveOptions } from '../settings/options.js';
@@ -35,12 +36,16 @@ export default class Serve extends BaseCommand {
     const tcpPort = options.ports?.find((port): port is number => Number(port) >= MIN_TCP_PORT);
     if (tcpPort) throw new UsageError(`--port chooses switch ports. For TCP port ${tcpPort}, use --listen ${tcpPort}.`);
     const account = options.user === undefined ? undefined : accountToBecome(options.user);
+    const monitor = options.expect === undefined ? undefined : new NodeMonitor(options.expect, options);
     const choices = await chooseServeSinks(options);
     if (account) handOverStateDir(account, options);
     process.exitCode = await sampleInto([...choices, eventLog], {
       options,
       until: () => stopped,
-      batchesOf: account && ((session) => asUser(account, session, options)),
+      batchesOf(session) {
+        const batches = account ? asUser(account, session, options) : session;
+        return monitor?.watch(batches) ?? batches;
+      },
     });
   }
 }
