@@ -11,6 +11,16 @@
           "libraries": ["-ldl"],
         },
         {
+          "target_name": "ranges",
+          "type": "shared_library",
+          "product_prefix": "lib",
+          "product_name": "lanescope-ranges",
+          "product_dir": "<(PRODUCT_DIR)",
+          "sources": ["ranges/injection.cpp", "ranges/writer.cpp"],
+          "cflags_cc": ["-isystem '<(nvtx_include)'"],
+          "ldflags": ["-Wl,-z,nodelete", "-Wl,-z,now", "-Wl,--version-script=../native/ranges/exports.map"],
+        },
+        {
           "target_name": "functions",
           "type": "shared_library",
           "product_prefix": "lib",

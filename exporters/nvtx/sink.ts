@@ -120,7 +120,7 @@ export class NvtxSink implements Sink {
 
   private groupFor(key: string, rows: readonly Row[]): Group | undefined {
     if (!this.groups.has(key) && this.groups.size < MAX_GROUPS) {
-      const id = this.timeline.addGroup(rows[0].domain, rows[0].group, rows);
+      const id = this.timeline.addGroup(rows[0].domain, rows[0].group, rows, `${rows[0].domain}/${rows[0].group}`);
       const blankRows = new Set(rows.flatMap(({ max }, row) => (max === undefined ? row : [])));
       this.groups.set(key, { id, rowCount: rows.length, blankRows, lastEnd: -Infinity });
       if (this.groups.size === MAX_GROUPS) {

@@ -14,6 +14,7 @@ namespace lanescope {
 void exportSampler(Napi::Object exports);
 void exportFiles(Napi::Object exports);
 void exportH3p(Napi::Object exports);
+void exportRanges(Napi::Object exports);
 void exportNvml(Napi::Object exports);
 
 // Hands a native object to JavaScript as an opaque value that shares its ownership.

@@ -23,11 +23,12 @@ inline double valueOrGap(double value) {
 
 // Every entry is eight bytes wide.
 inline uint64_t registerSchema(nvtxDomainHandle_t domain, const std::vector<nvtxPayloadSchemaEntry_t>& entries,
-                               uint64_t flags) {
+                               uint64_t flags, const char* name) {
   const nvtxPayloadSchemaAttr_t schema{
       .fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS |
                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES |
-                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE,
+                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NAME,
+      .name = name,
       .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
       .flags = flags,
       .entries = entries.data(),
@@ -61,13 +62,18 @@ class CounterRegistry {
  public:
   // Both return the counter's id. A sample is a double for each row.
   uint64_t addGroup(nvtxDomainHandle_t domain, const std::string& name, const std::vector<CounterRow>& rows,
-                    uint64_t scope, const nvtxSemanticsHeader_t* clock) {
+                    uint64_t scope, const nvtxSemanticsHeader_t* clock, const std::string& about = "") {
     std::vector<nvtxPayloadSchemaEntry_t> entries;
     entries.reserve(rows.size());
     for (const CounterRow& row : rows) {
-      entries.push_back({.type = NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE, .name = keep(row.name), .semantics = axisOf(row)});
+      entries.push_back({.type = NVTX_PAYLOAD_ENTRY_TYPE_DOUBLE,
+                         .name = keep(row.name),
+                         .description = keep(row.unit),
+                         .semantics = axisOf(row)});
     }
-    return add(domain, name, registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE), scope, clock);
+    return add(domain, name,
+               registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE, keep(about.empty() ? name : about)),
+               scope, clock);
   }
 
   // The viewer shows such a row at once, where it would fold a group.

@@ -66,8 +66,8 @@ class Timeline : public Napi::Addon<Timeline> {
     std::vector<CounterRow> rows;
     rows.reserve(list.Length());
     for (uint32_t i = 0; i < list.Length(); i++) rows.emplace_back(list.Get(i).As<Napi::Object>());
-    const uint64_t counter =
-        counters_.addGroup(domain, info[1].As<Napi::String>(), rows, NVTX_SCOPE_CURRENT_VM, &kMonotonic.header);
+    const uint64_t counter = counters_.addGroup(domain, info[1].As<Napi::String>(), rows, NVTX_SCOPE_CURRENT_VM,
+                                                &kMonotonic.header, info[3].As<Napi::String>());
     groups_.push_back({domain, counter, rows.size()});
     return Napi::Number::New(info.Env(), static_cast<double>(groups_.size() - 1));
   }
@@ -116,7 +116,7 @@ class Timeline : public Napi::Addon<Timeline> {
                                     {.flags = NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE,
                                      .type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE,
                                      .name = "message"}},
-                                   NVTX_PAYLOAD_SCHEMA_FLAG_MARK);
+                                   NVTX_PAYLOAD_SCHEMA_FLAG_MARK, "Lanescope event");
     }
     const struct {
       int64_t time;

@@ -7,6 +7,7 @@ import { MILLISECOND, SECOND } from '../support/time.js';
 import { checkApplication, misplacedApplication, splitApplication } from '../terminal/application.js';
 import { BaseCommand } from '../terminal/base-command.js';
 import { checkOutput, STANDARD_OUTPUT, unusedName } from '../terminal/output-file.js';
+import { formatTopRanges } from '../terminal/range-text.js';
 import { settingFlags } from '../terminal/setting-flags.js';
 import { formatSummary } from '../terminal/summary-text.js';
 import { record } from '../tools/record/record.js';
@@ -23,7 +24,7 @@ function parseLength(text: string): number {
 export default class Record extends BaseCommand {
   static override summary = 'Write every sample to a file, to look at later or elsewhere';
   static override description =
-    'Runs until --duration has passed, the application has ended, or Ctrl-C, and ends with a summary of each port. The file is an Arrow IPC stream. The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
+    "Runs until --duration has passed, the application has ended, or Ctrl-C, and ends with a summary of each port and of the application's NVTX ranges. The file is an Arrow IPC stream. The default interval is 10 ms, or five register sweeps of a switch if that is longer.";
   static override usage = 'record [FLAGS] [-- APP [ARGS...]]';
   static override examples = [
     'lanescope record --simulate --duration 10s -o run.arrows',
@@ -40,6 +41,7 @@ export default class Record extends BaseCommand {
     }),
     force: Flags.boolean({ summary: 'Overwrite the file if it exists' }),
     duration: Flags.string({ summary: 'How long to record: seconds, or with a unit, such as 5m', helpValue: 'TIME' }),
+    'no-ranges': Flags.boolean({ summary: "Do not capture the application's NVTX ranges and marks" }),
     ...settingFlags(),
   };
 
@@ -54,9 +56,16 @@ export default class Record extends BaseCommand {
     checkOutput(path, flags.force);
     if (application) checkApplication(application[0]);
 
-    const run = { options, path, overwrite: flags.force, duration, application: application ?? [] };
-    const { status, summary, extent, hasLostData, silence } = await record(run);
-    this.log(`\n${formatSummary(summary)}\nRecording: ${printable(path)} (${extent})`);
+    const run = {
+      options,
+      path,
+      overwrite: flags.force,
+      duration,
+      application: application ?? [],
+      capturesRanges: !flags['no-ranges'],
+    };
+    const { status, summary, figures, extent, hasLostData, silence } = await record(run);
+    this.log(`\n${formatSummary(summary)}\n\n${formatTopRanges(figures)}\n\nRecording: ${printable(path)} (${extent})`);
     if (hasLostData) warn(`${path} lacks some of these samples, because writes to it failed.`);
     if (silence) warn(silence, 'error');
     process.exitCode = status || Number(hasLostData || silence !== undefined);

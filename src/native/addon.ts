@@ -54,6 +54,15 @@ export interface H3pScan {
   readonly chips: readonly ScannedChip[];
 }
 
+/** native/ranges/reader.h. */
+export interface RangeReader {
+  readonly descriptor: number;
+  take(): Float64Array;
+  name(number: number): { name: string; domain: string };
+  /** A running total. */
+  dropped(): number;
+}
+
 interface Addon extends NvmlAddon {
   Sampler: new (reader: Handle<'reader'>, interval: number, capacity: number) => NativeSampler;
   fileReader(plans: readonly FilePlan[]): Handle<'reader'>;
@@ -63,6 +72,7 @@ interface Addon extends NvmlAddon {
   unlock(descriptor: number): void;
   /** For each maps file of a process: 1 if it has the vendor's library but not this addon. */
   h3pUsers(paths: readonly string[]): Promise<Uint8Array>;
+  openRanges(): RangeReader;
   /** Call as root, so that switch sweeps can have real-time priority after root is dropped. */
   keepRealtimeLimit(): void;
   /** The script and the state file are used only if the library is the simulator. */

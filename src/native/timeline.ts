@@ -6,7 +6,12 @@ export interface Timeline {
   /** A time by which the profile had begun. nsys drops samples and marks from before its beginning. */
   readonly recordingSince: number;
   /** "/" in the domain nests rows. Returns the group's number. */
-  addGroup(domain: string, name: string, rows: readonly { name: string; unit: string; max?: number }[]): number;
+  addGroup(
+    domain: string,
+    name: string,
+    rows: readonly { name: string; unit: string; max?: number }[],
+    schemaName: string,
+  ): number;
   /**
    * Takes pairs of a group and its number of samples, and those samples end to end: a time each, and a value per row.
    * NaN becomes a gap. It overwrites `values`.

@@ -11,7 +11,7 @@ const PUBLIC_NAMES = [
 
 /** Those that Lanescope sets for its own children, and those of oclif, which are never the likely one. */
 const INTERNAL_NAME =
-  /^LANESCOPE_(IGNORED_SIGNALS|RANGE_DIR|(CACHE|CONFIG|DATA)_DIR|BINPATH|DEBUG|DISABLE_THEME|AC_\w+_SETUP_PATH)$/;
+  /^LANESCOPE_(IGNORED_SIGNALS|RANGE_FILE|(CACHE|CONFIG|DATA)_DIR|BINPATH|DEBUG|DISABLE_THEME|AC_\w+_SETUP_PATH)$/;
 
 /** Kubernetes sets these in every pod, for each Service whose name begins with "lanescope". */
 function isServiceLink(name: string, value: string): boolean {

@@ -1,6 +1,10 @@
+import { warn } from 'node:console';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FileSink } from '../../../exporters/file/sink.js';
-import { Analysis, type Summary } from '../../analysis/analysis.js';
+import { type Summary } from '../../analysis/analysis.js';
+import { RangeAnalysis } from '../../analysis/range-analysis.js';
+import type { RunFigures } from '../../analysis/range-figures.js';
+import { captureObstacle, RangeCapture } from '../../annotations/capture.js';
 import type { LiveSession } from '../../session/session.js';
 import { chooseSink, eventLog, type SinkChoice } from '../../session/sinks/registry.js';
 import { sampleInto } from '../../session/sinks/sample-into.js';
@@ -18,12 +22,14 @@ export interface RecordRun {
   readonly duration: number | undefined;
   /** Empty without one. */
   readonly application: readonly string[];
+  readonly capturesRanges: boolean;
 }
 
 export interface RecordOutcome {
   /** The application's, or 0. */
   readonly status: number;
   readonly summary: Summary;
+  readonly figures: RunFigures;
   /** Its length and size, for people. */
   readonly extent: string;
   readonly hasLostData: boolean;
@@ -36,14 +42,23 @@ async function runToEnd(
   session: LiveSession,
   { duration, application }: RecordRun,
   signalled: Promise<unknown>,
+  capture: RangeCapture | undefined,
 ): Promise<number> {
   // Slow sources get to join first, so that they too cover the whole run.
   if (await Promise.race([session.ready.then(() => false), signalled.then(() => true)])) return 0;
   const timeUp = duration === undefined ? [] : [sleep(duration / MILLISECOND, undefined, { ref: false })];
-  const ended = application.length > 0 ? runApplication(application) : undefined;
+  const ended =
+    application.length > 0 ? runApplication(application, { ...process.env, ...capture?.environment }) : undefined;
   await Promise.race([ended ?? signalled, ...timeUp]);
   void session.close();
   return (await ended) ?? 0;
+}
+
+function startCapture({ application, capturesRanges }: RecordRun): RangeCapture | undefined {
+  if (application.length === 0 || !capturesRanges) return undefined;
+  const obstacle = captureObstacle();
+  if (obstacle) warn(`The application's ranges are not captured: ${obstacle}.`);
+  return obstacle ? undefined : new RangeCapture();
 }
 
 /** Samples into a file until the duration has passed, the application has ended or, without one, a signal comes. */
@@ -51,7 +66,8 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
   const { options, path, overwrite, application } = run;
   const signalled = stopRequested();
   const others = await Promise.all(options.sinks.map(chooseSink));
-  const summary = new Analysis();
+  const analysis = new RangeAnalysis();
+  const capture = startCapture(run);
   const silence = new SilenceCheck();
   let file: FileSink | undefined;
   const progress = new Progress(
@@ -63,7 +79,7 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
   const choices = [
     ...others,
     eventLog,
-    own('summary', () => summary),
+    own('summary', () => analysis),
     own('progress', () => progress),
     own(
       'file',
@@ -76,14 +92,16 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
     options,
     observers: [silence],
     log: progress.log,
+    batchesOf: capture && ((session) => capture.addTo(session)),
     until(session) {
       progress.log(`Recording to ${path}.${application.length > 0 ? '' : ' Ctrl-C stops it.'}`);
-      return runToEnd(session, run, signalled);
+      return runToEnd(session, run, signalled, capture);
     },
   });
   return {
     status,
-    summary: summary.summary(),
+    summary: analysis.run.summary(),
+    figures: analysis.finish(),
     extent: progress.describe(),
     hasLostData: file?.hasLostData === true,
     silence: silence.cause,

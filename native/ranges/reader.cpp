@@ -1,0 +1,124 @@
+#include "ranges/reader.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "sampler/clock.h"
+
+namespace lanescope::ranges {
+
+namespace {
+
+// 100,000 ranges a second, after a burst of 200,000.
+constexpr int64_t kTimePerChunk = kSecond * kChunkRecords / 100'000;
+constexpr int32_t kMaxBudget = 1600;
+
+}  // namespace
+
+Reader::Reader()
+    : file_(memfd_create("lanescope-ranges", MFD_CLOEXEC | MFD_ALLOW_SEALING)), began_(now()), refilled_(began_) {
+  struct stat space{};
+  void* memory = MAP_FAILED;
+  // Sealed, since a process that shortened it would crash all the others.
+  if (file_ >= 0 && ftruncate(file_, sizeof(Shared)) == 0 &&
+      fcntl(file_, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0 && stat("/proc/self/ns/pid", &space) == 0) {
+    memory = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
+  }
+  if (memory == MAP_FAILED) {
+    const int error = errno;
+    close(file_);
+    throw std::system_error(error, std::generic_category());
+  }
+  shared_ = static_cast<Shared*>(memory);
+  shared_->magic = kMagic;
+  shared_->pidNamespace = space.st_ino;
+  shared_->budget = kMaxBudget;
+}
+
+Reader::~Reader() {
+  munmap(shared_, sizeof(Shared));
+  close(file_);
+}
+
+const Name* Reader::name(uint32_t number) const {
+  return number >= 1 && number <= std::min(shared_->nameCount.load(), kMaxNames) ? &shared_->names[number - 1]
+                                                                                 : nullptr;
+}
+
+// The open ones first: a range that ends meanwhile is then taken twice, rather than not at all.
+std::vector<double> Reader::take() {
+  std::vector<double> taken;
+  alive_.clear();
+  takeOpen(taken);
+  takeRecords(taken);
+  const int64_t earned = (now() - refilled_) / kTimePerChunk;
+  refilled_ += earned * kTimePerChunk;
+  shared_->budget = static_cast<int32_t>(std::min<int64_t>(std::max(shared_->budget.load(), 0) + earned, kMaxBudget));
+  return taken;
+}
+
+// With a thread id of 0, it asks about the process.
+bool Reader::isAlive(uint64_t owner) {
+  const auto [known, isNew] = alive_.try_emplace(owner);
+  const auto pid = static_cast<pid_t>(owner >> 32U);
+  const auto thread = static_cast<pid_t>(owner);
+  if (isNew)
+    known->second = pid > 0 && (syscall(SYS_tgkill, pid, thread == 0 ? pid : thread, 0) == 0 || errno == EPERM);
+  return known->second;
+}
+
+void Reader::takeOpen(std::vector<double>& taken) {
+  for (OpenRange& entry : shared_->open) {
+    uint64_t owner = entry.owner.load(std::memory_order_acquire);
+    if (owner == 0) continue;
+    const bool isThreadAlive = isAlive(owner);
+    const int64_t time = now();
+    const int64_t start = entry.start.load(std::memory_order_acquire);
+    const uint32_t name = entry.name.load(std::memory_order_acquire);
+    const bool isOpen = start != 0 && entry.start.load() == start && entry.owner.load() == owner;
+    if (isOpen) add(taken, {start, std::max(start, time), name, static_cast<uint32_t>(owner)}, owner, kOpen);
+    if (isThreadAlive || (entry.outlivesThread != 0 && entry.start != 0 && isAlive(owner >> 32U << 32U))) continue;
+    // Only a thread that ends a start/end range can still touch it, and that frees it itself.
+    if (entry.outlivesThread != 0 && isOpen && isAlive(owner >> 32U << 32U)) continue;
+    if (isOpen) entry.start = 0;
+    entry.owner.compare_exchange_strong(owner, 0);
+  }
+}
+
+void Reader::takeRecords(std::vector<double>& taken) {
+  for (uint32_t index = 0; index < kChunks; index++) {
+    const uint64_t owner = shared_->chunkOwners[index].load(std::memory_order_acquire);
+    if (owner == 0) continue;
+    Chunk& chunk = shared_->chunks[index];
+    const bool isAbandoned = !isAlive(owner);  // before the count, which is then final
+    const uint32_t count = std::min(chunk.count.load(std::memory_order_acquire), kChunkRecords);
+    for (; read_[index] < count; read_[index]++) {
+      const Record record = chunk.records[read_[index]];
+      add(taken, record, owner, record.end == 0 ? kMark : kEnded);
+    }
+    if (count < kChunkRecords && !isAbandoned) continue;
+    chunk.count = read_[index] = 0;
+    shared_->chunkOwners[index].store(0, std::memory_order_release);
+  }
+}
+
+void Reader::add(std::vector<double>& taken, const Record& record, uint64_t owner, State state) const {
+  const int64_t end = state == kMark ? record.start : record.end;
+  // A stray write of the application's, or a process on another clock.
+  if (record.start < began_ || end < record.start || end > now() || name(record.name) == nullptr) {
+    if (state != kOpen) shared_->dropped++;
+    return;
+  }
+  taken.insert(taken.end(),
+               {static_cast<double>(record.start), static_cast<double>(end), static_cast<double>(record.name),
+                static_cast<double>(owner >> 32U), static_cast<double>(record.thread), static_cast<double>(state)});
+}
+
+}  // namespace lanescope::ranges

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "ranges/shared.h"
+
+namespace lanescope::ranges {
+
+// Makes the memory of ranges/shared.h, and takes what applications put into it. For one thread.
+class Reader {
+ public:
+  enum State : uint8_t { kEnded, kOpen, kMark };
+
+  // Throws std::system_error.
+  Reader();
+  ~Reader();
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  [[nodiscard]] int descriptor() const { return file_; }
+  [[nodiscard]] uint64_t dropped() const { return shared_->dropped; }
+
+  // Null unless there is such a name.
+  [[nodiscard]] const Name* name(uint32_t number) const;
+
+  // Six numbers for each range that is open or has ended since the last call: start, end, name, pid, thread, State.
+  std::vector<double> take();
+
+ private:
+  bool isAlive(uint64_t owner);
+  void takeOpen(std::vector<double>& taken);
+  void takeRecords(std::vector<double>& taken);
+  void add(std::vector<double>& taken, const Record& record, uint64_t owner, State state) const;
+
+  int file_;
+  Shared* shared_ = nullptr;
+  int64_t began_;
+  int64_t refilled_;
+  std::array<uint32_t, kChunks> read_{};
+  std::map<uint64_t, bool> alive_;  // as of this call of take()
+};
+
+}  // namespace lanescope::ranges
