@@ -12,8 +12,8 @@ import { counter, mark, nameThread, range } from 'lanescope/nvtx';
 const STEPS = 6;
 const GRADIENT_CHUNKS = 12;
 const CHUNK = Buffer.alloc(1_000_000);
-// Milliseconds into a step, as in the simulator's "training" scenario.
-const [LOAD_END, COMPUTE_END, STEP_END] = [100, 350, 500];
+// Milliseconds into a step, as in the simulator's scenario "training" or, given that as an argument, "redirected".
+const [LOAD_END, COMPUTE_END, STEP_END] = [100, 350, process.argv[2] === 'redirected' ? 590 : 500];
 
 /** @type {() => number} milliseconds on CLOCK_MONOTONIC */
 const now = () => Number(process.hrtime.bigint()) / 1e6;

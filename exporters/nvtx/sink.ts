@@ -1,12 +1,16 @@
+import { hostname } from 'node:os';
 import type { Batch } from '../../src/model/batch.js';
 import { HEALTH_SOURCE } from '../../src/model/health.js';
 import type { Samples } from '../../src/model/samples.js';
 import type { Sink } from '../../src/model/sink.js';
 import type { Table } from '../../src/model/table.js';
 import type { Timeline } from '../../src/native/timeline.js';
+import { encodeNote, type GroupNote } from '../../src/nsys/group-notes.js';
+import { entryOf } from '../../src/support/collections.js';
 import { printable } from '../../src/support/text.js';
 import { now } from '../../src/support/time.js';
 import type { Layout, Row } from './layout.js';
+import { RangeRows } from './ranges.js';
 import { type Columns, isConstant, SampleBuffer } from './sample-buffer.js';
 
 /** Each group costs memory in nsys for the whole run, and processes come and go without end. */
@@ -29,12 +33,34 @@ interface Drawing extends Columns {
 /** What nsys itself exports for a sample that has no value. */
 const NO_VALUE = 2 * Number.MIN_VALUE;
 
+type PlacedRow = Row & { readonly index: number; readonly rank: number };
+
+function noteOf(
+  group: string,
+  rows: readonly PlacedRow[],
+  { source, device, title, simulated, chip, series }: Table,
+): GroupNote {
+  const { subject, link } = series[rows[0].index];
+  const cut = (text: string): string => text.slice(0, 300);
+  return {
+    ...{ group, host: hostname(), source, device, title: cut(title), simulated, chip, subject: cut(subject), link },
+    rows: rows.map(({ index, scale }) => ({
+      role: series[index].field.role,
+      direction: series[index].direction,
+      scale,
+    })),
+  };
+}
+
 /** Draws batches on the Nsight Systems timeline. */
 export class NvtxSink implements Sink {
   private readonly groups = new Map<string, Group>();
   private readonly drawings = new WeakMap<Table, readonly Drawing[]>();
   private readonly buffer: SampleBuffer;
 
+  private readonly ranges: RangeRows;
+  /** For switches whose observed share has no row. */
+  private readonly undrawnShares = new Map<string, { domain: string; observed: number; time: number }>();
   private readonly begun = new Set<string>();
 
   /** `isLive` tells samples that are taken now from those of a replay. */
@@ -44,10 +70,12 @@ export class NvtxSink implements Sink {
     private readonly isLive = false,
   ) {
     this.buffer = new SampleBuffer(timeline.recordingSince);
+    this.ranges = new RangeRows(timeline);
   }
 
-  write({ samples, events, tables }: Batch): void {
-    // Groups are registered in the order of the tables, which is all that identifies them in an SQLite export.
+  write({ samples, events, tables, ranges }: Batch): void {
+    this.ranges.add(ranges);
+    // Groups are registered in the order of the tables, whichever has samples first.
     for (const table of tables) this.drawingsOf(table);
     for (const each of samples) this.draw(each, this.drawingsOf(each.table));
     if (this.isLive) this.markBeginning(samples);
@@ -58,6 +86,10 @@ export class NvtxSink implements Sink {
 
   /** The viewer fills a row that holds nothing but gaps, unless it has something higher to scale by. That lasts a nanosecond. */
   close(): void {
+    this.ranges.close();
+    for (const [device, { domain, observed, time }] of this.undrawnShares) {
+      if (time > 0) this.timeline.note(domain, encodeNote({ device, observed: observed / time }));
+    }
     for (const { id, lastEnd, blankRows, rowCount } of this.groups.values()) {
       if (blankRows.size === 0 || lastEnd === -Infinity) continue;
       const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? NO_VALUE : NaN));
@@ -92,6 +124,13 @@ export class NvtxSink implements Sink {
       }
     }
     buffer.submitTo(this.timeline);
+    const share = this.undrawnShares.get(samples.table.device);
+    const index = share ? samples.table.series.findLastIndex(({ field }) => field.role === 'observed') : -1;
+    for (let window = 0; share && index >= 0 && window < samples.count; window++) {
+      const length = samples.end[window] - samples.start[window];
+      share.observed += (samples.value(window, index) ?? 0) * length;
+      share.time += length;
+    }
   }
 
   private drawingsOf(table: Table): readonly Drawing[] {
@@ -101,7 +140,7 @@ export class NvtxSink implements Sink {
   }
 
   private arrange(table: Table): Drawing[] {
-    const byGroup = new Map<string, (Row & { index: number; rank: number })[]>();
+    const byGroup = new Map<string, PlacedRow[]>();
     table.series.forEach((series, index) => {
       const row = this.layout(series, table);
       if (!row) return;
@@ -109,18 +148,26 @@ export class NvtxSink implements Sink {
       // Both rates come first, then what is derived from them.
       byGroup.set(key, [...(byGroup.get(key) ?? []), { ...row, index, rank: series.field.role === 'rate' ? 0 : 1 }]);
     });
+    const observed = table.series.find(({ field }) => field.role === 'observed');
+    const domain = [...byGroup.values()].at(0)?.[0].domain;
+    if (observed && domain && !this.layout(observed, table)) {
+      entryOf(this.undrawnShares, table.device, () => ({ domain, observed: 0, time: 0 }));
+    }
     return [...byGroup].flatMap(([key, rows]) => {
       rows.sort((a, b) => a.rank - b.rank);
-      const group = this.groupFor([table.device, key, ...rows.map(({ name }) => name)].join('\n'), rows);
+      const group = this.groupFor([table.device, key, ...rows.map(({ name }) => name)].join('\n'), rows, table);
       const series = Int32Array.from(rows, ({ index }) => index);
       const mergesRuns = rows.every(({ isSteady }) => isSteady);
       return group ? { group, series, mergesRuns, scales: Float64Array.from(rows, ({ scale }) => scale) } : [];
     });
   }
 
-  private groupFor(key: string, rows: readonly Row[]): Group | undefined {
+  private groupFor(key: string, rows: readonly PlacedRow[], table: Table): Group | undefined {
     if (!this.groups.has(key) && this.groups.size < MAX_GROUPS) {
-      const id = this.timeline.addGroup(rows[0].domain, rows[0].group, rows, `${rows[0].domain}/${rows[0].group}`);
+      const [{ domain, group }] = rows;
+      const id = this.timeline.addGroup(domain, group, rows, `${domain}/${group}`);
+      const note = noteOf(`${domain}/${group}`, rows, table);
+      if (note.rows.some(({ role }) => role)) this.timeline.note(domain, encodeNote(note));
       const blankRows = new Set(rows.flatMap(({ max }, row) => (max === undefined ? row : [])));
       this.groups.set(key, { id, rowCount: rows.length, blankRows, lastEnd: -Infinity });
       if (this.groups.size === MAX_GROUPS) {

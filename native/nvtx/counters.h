@@ -27,7 +27,8 @@ inline uint64_t registerSchema(nvtxDomainHandle_t domain, const std::vector<nvtx
   const nvtxPayloadSchemaAttr_t schema{
       .fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS |
                    NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES |
-                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NAME,
+                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE |
+                   (name == nullptr ? 0U : NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NAME),
       .name = name,
       .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
       .flags = flags,
@@ -62,7 +63,7 @@ class CounterRegistry {
  public:
   // Both return the counter's id. A sample is a double for each row.
   uint64_t addGroup(nvtxDomainHandle_t domain, const std::string& name, const std::vector<CounterRow>& rows,
-                    uint64_t scope, const nvtxSemanticsHeader_t* clock, const std::string& about = "") {
+                    uint64_t scope, const nvtxSemanticsHeader_t* clock, const std::string& schemaName) {
     std::vector<nvtxPayloadSchemaEntry_t> entries;
     entries.reserve(rows.size());
     for (const CounterRow& row : rows) {
@@ -71,9 +72,8 @@ class CounterRegistry {
                          .description = keep(row.unit),
                          .semantics = axisOf(row)});
     }
-    return add(domain, name,
-               registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE, keep(about.empty() ? name : about)),
-               scope, clock);
+    return add(domain, name, registerSchema(domain, entries, NVTX_PAYLOAD_SCHEMA_FLAG_NONE, keep(schemaName)), scope,
+               clock);
   }
 
   // The viewer shows such a row at once, where it would fold a group.

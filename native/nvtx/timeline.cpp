@@ -32,7 +32,8 @@ class Timeline : public Napi::Addon<Timeline> {
  public:
   Timeline(Napi::Env /*env*/, Napi::Object exports) {
     DefineAddon(exports, {InstanceMethod<&Timeline::attach>("attach"), InstanceMethod<&Timeline::addGroup>("addGroup"),
-                          InstanceMethod<&Timeline::submit>("submit"), InstanceMethod<&Timeline::mark>("mark")});
+                          InstanceMethod<&Timeline::submit>("submit"), InstanceMethod<&Timeline::mark>("mark"),
+                          InstanceMethod<&Timeline::range>("range"), InstanceMethod<&Timeline::note>("note")});
   }
 
  private:
@@ -103,34 +104,57 @@ class Timeline : public Napi::Addon<Timeline> {
     nvtxCounterBatchSubmit(group.domain, &batch);
   }
 
-  // nsys keeps the text of a mark with its own time only if the text is a registered string.
-
   void mark(const Napi::CallbackInfo& info) {
-    nvtxDomainHandle_t domain = domainNamed("Lanescope events");
-    if (markSchema_ == 0) {
-      markSchema_ = registerSchema(domain,
-                                   {{.flags = NVTX_PAYLOAD_ENTRY_FLAG_TIMESTAMP | NVTX_PAYLOAD_ENTRY_FLAG_MARK,
-                                     .type = NVTX_PAYLOAD_ENTRY_TYPE_INT64,
-                                     .name = "time",
-                                     .semantics = &kMonotonic.header},
-                                    {.flags = NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE,
-                                     .type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE,
-                                     .name = "message"}},
-                                   NVTX_PAYLOAD_SCHEMA_FLAG_MARK, "Lanescope event");
+    const int64_t time = info[0].As<Napi::Number>().Int64Value();
+    submitEvent(info[2].IsString() ? info[2].As<Napi::String>().Utf8Value() : "Lanescope events", info[1], {time},
+                {NVTX_PAYLOAD_ENTRY_FLAG_MARK}, NVTX_PAYLOAD_SCHEMA_FLAG_MARK);
+  }
+
+  void range(const Napi::CallbackInfo& info) {
+    submitEvent(info[3].As<Napi::String>(), info[2],
+                {info[0].As<Napi::Number>().Int64Value(), info[1].As<Napi::Number>().Int64Value()},
+                {NVTX_PAYLOAD_ENTRY_FLAG_RANGE_BEGIN, NVTX_PAYLOAD_ENTRY_FLAG_RANGE_END},
+                NVTX_PAYLOAD_SCHEMA_FLAG_RANGE_STARTEND);
+  }
+
+  // The name of a schema that nothing uses reaches an export, but not the timeline.
+  void note(const Napi::CallbackInfo& info) {
+    registerSchema(domainNamed(info[0].As<Napi::String>()), {{.type = NVTX_PAYLOAD_ENTRY_TYPE_INT64, .name = "unused"}},
+                   NVTX_PAYLOAD_SCHEMA_FLAG_NONE, notes_.emplace_back(info[1].As<Napi::String>()).c_str());
+  }
+
+  // nsys keeps the text of an event with its own times only if the text is a registered string.
+  void submitEvent(const std::string& domainName, Napi::Value text, std::vector<int64_t> words,
+                   const std::vector<uint64_t>& timeFlags, uint64_t kind) {
+    nvtxDomainHandle_t domain = domainNamed(domainName);
+    uint64_t& schema = eventSchemas_[{domain, kind}];
+    if (schema == 0) {
+      std::vector<nvtxPayloadSchemaEntry_t> entries;
+      entries.reserve(timeFlags.size() + 1);
+      for (const uint64_t flag : timeFlags) {
+        entries.push_back({.flags = NVTX_PAYLOAD_ENTRY_FLAG_TIMESTAMP | flag,
+                           .type = NVTX_PAYLOAD_ENTRY_TYPE_INT64,
+                           .name = entries.empty() ? "time" : "end",
+                           .semantics = &kMonotonic.header});
+      }
+      entries.push_back({.flags = NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE,
+                         .type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE,
+                         .name = "message"});
+      schema = registerSchema(domain, entries, kind, nullptr);
     }
-    const struct {
-      int64_t time;
-      nvtxStringHandle_t message;
-    } mark{info[0].As<Napi::Number>().Int64Value(),
-           nvtxDomainRegisterStringA(domain, info[1].As<Napi::String>().Utf8Value().c_str())};
-    const nvtxPayloadData_t payload{markSchema_, sizeof(mark), &mark};
+    const auto [known, isNew] = strings_.try_emplace({domain, text.As<Napi::String>()});
+    if (isNew) known->second = nvtxDomainRegisterStringA(domain, known->first.second.c_str());
+    words.push_back(reinterpret_cast<intptr_t>(known->second));
+    const nvtxPayloadData_t payload{schema, words.size() * sizeof(int64_t), words.data()};
     nvtxEventSubmit(domain, &payload, 1);
   }
 
   std::map<std::string, nvtxDomainHandle_t> domains_;
   std::vector<Group> groups_;
   std::vector<int64_t> times_;
-  uint64_t markSchema_ = 0;
+  std::map<std::pair<nvtxDomainHandle_t, uint64_t>, uint64_t> eventSchemas_;
+  std::map<std::pair<nvtxDomainHandle_t, std::string>, nvtxStringHandle_t> strings_;
+  std::deque<std::string> notes_;
 
   CounterRegistry counters_;
 };

@@ -84,9 +84,8 @@ void Reader::takeOpen(std::vector<double>& taken) {
     const uint32_t name = entry.name.load(std::memory_order_acquire);
     const bool isOpen = start != 0 && entry.start.load() == start && entry.owner.load() == owner;
     if (isOpen) add(taken, {start, std::max(start, time), name, static_cast<uint32_t>(owner)}, owner, kOpen);
-    if (isThreadAlive || (entry.outlivesThread != 0 && entry.start != 0 && isAlive(owner >> 32U << 32U))) continue;
-    // Only a thread that ends a start/end range can still touch it, and that frees it itself.
-    if (entry.outlivesThread != 0 && isOpen && isAlive(owner >> 32U << 32U)) continue;
+    // Another thread may end a start/end range, and then frees its entry itself.
+    if (isThreadAlive || (start != 0 && entry.outlivesThread != 0 && isAlive(owner >> 32U << 32U))) continue;
     if (isOpen) entry.start = 0;
     entry.owner.compare_exchange_strong(owner, 0);
   }

@@ -28,7 +28,14 @@ function highest<Item>(items: readonly Item[], scoreOf: (item: Item) => number |
 }
 
 /** A link and one of its directions, with what is on it. */
-export function describeLink({ host, title, subject, kind, role, direction }: LinkFigures): string {
+export function describeLink({
+  host,
+  title,
+  subject,
+  kind,
+  role,
+  direction,
+}: Pick<LinkFigures, 'host' | 'title' | 'subject' | 'kind' | 'role' | 'direction'>): string {
   const isIn = direction === 'receive';
   const way =
     kind === 'disk'

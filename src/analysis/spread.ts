@@ -42,3 +42,19 @@ export class SpreadSum {
     return { count, mean, deviation: Math.sqrt(this.squares / (count - 1)) || 0, median, robustDeviation };
   }
 }
+
+/** The spread of all these instances together. Its medians are only means of theirs. */
+export function poolSpreads(spreads: readonly Spread[]): Spread {
+  const count = spreads.reduce((sum, each) => sum + each.count, 0);
+  const meanOf = (of: (each: Spread) => number): number =>
+    spreads.reduce((sum, each) => sum + of(each) * each.count, 0) / count || 0;
+  const mean = meanOf((each) => each.mean);
+  const deviation = Math.sqrt(meanOf((each) => each.deviation ** 2 + (each.mean - mean) ** 2));
+  return {
+    count,
+    mean,
+    deviation,
+    median: meanOf((each) => each.median),
+    robustDeviation: meanOf((each) => each.robustDeviation),
+  };
+}

@@ -6,7 +6,7 @@ import { checkSources } from '../session/discover.js';
 import { chooseSink } from '../session/sinks/registry.js';
 import { resolveOptions } from '../settings/options.js';
 import type { TypedFlags } from '../settings/table.js';
-import { UsageError } from '../support/errors.js';
+import { messageOf, UsageError } from '../support/errors.js';
 import { warn } from '../support/text.js';
 import {
   checkApplication,
@@ -15,9 +15,11 @@ import {
   splitForeignOptions,
 } from '../terminal/application.js';
 import { BaseCommand } from '../terminal/base-command.js';
+import { formatTopRanges } from '../terminal/range-text.js';
 import { rangeFlags } from '../terminal/recording-flags.js';
 import { nsysFlag, settingFlags } from '../terminal/setting-flags.js';
 import { formatSummary } from '../terminal/summary-text.js';
+import { analyzeFiles } from '../tools/analyze/inputs.js';
 import { type NsysOutcome, type NsysRun, runProfile } from '../tools/nsys/profile.js';
 
 const NO_RESULT =
@@ -42,7 +44,7 @@ async function profileLive(
 export default class Profile extends BaseCommand {
   static override summary = 'Run an application under Nsight Systems, with the counters on its timeline';
   static override description =
-    'Checks the flags and devices first, and ends with a summary of each port. Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
+    'Checks the flags and devices first, and ends with a summary of each port and of the longest NVTX ranges. Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
   static override usage = ['profile [FLAGS] [NSYS OPTIONS] -- APP [ARGS...]', 'profile --replay FILE [FLAGS]'];
   static override examples = [
     'lanescope profile -- ./my_app',
@@ -88,7 +90,17 @@ export default class Profile extends BaseCommand {
         ? await profileLive(prepare, application, flags)
         : await (await import('../tools/nsys/profile-replay.js')).profileReplay(prepare(), flags.replay, flags);
     if (summary) this.log(`\n${formatSummary(summary)}`);
+    if (report && summary) await this.logRanges(report, flags.nsys);
     if (report) this.log(`Report: ${report}`);
     process.exitCode = status;
+  }
+
+  /** Only the report has the application's ranges. It is good whether or not they can be read from it. */
+  private async logRanges(report: string, nsys: string | undefined): Promise<void> {
+    try {
+      this.log(`\n${formatTopRanges((await analyzeFiles([report], { nsys })).run)}\n`);
+    } catch (error) {
+      warn(`The summary has no ranges: ${messageOf(error)}`);
+    }
   }
 }

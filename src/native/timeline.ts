@@ -17,7 +17,11 @@ export interface Timeline {
    * NaN becomes a gap. It overwrites `values`.
    */
   submit(groupsAndCounts: Uint32Array, times: Float64Array, values: Float64Array): void;
-  mark(time: number, message: string): void;
+  /** By default, in the row of Lanescope's events. */
+  mark(time: number, message: string, domain?: string): void;
+  range(start: number, end: number, name: string, domain: string): void;
+  /** Text that is not shown, for whoever reads an export. */
+  note(domain: string, text: string): void;
 }
 
 type TimelineAddon = Omit<Timeline, 'recordingSince'> & { attach(): Promise<number> };

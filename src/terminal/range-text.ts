@@ -40,7 +40,7 @@ export function rangeTimes({ count, unclosed, seconds }: RangeFigures): string {
 
 /** The links that did something in a range, the most telling first. */
 export function activeLinks({ links }: RangeFigures): LinkFigures[] {
-  const weight = ({ saturatedRatio = 0 }: LinkFigures): number => Math.round(saturatedRatio * 20);
+  const weight = ({ saturatedRatio = 0 }: LinkFigures): number => Math.floor(saturatedRatio * 10);
   const ranked = links.filter(({ bytes, newErrors }) => bytes || newErrors);
   return ranked.sort(
     (a, b) => weight(b) - weight(a) || Math.sign(b.newErrors ?? 0) - Math.sign(a.newErrors ?? 0) || b.bytes - a.bytes,

@@ -1,7 +1,7 @@
 import type { Excerpt } from '../../recording/excerpt.js';
 import { printable } from '../../support/text.js';
 import { MICROSECOND, SECOND } from '../../support/time.js';
-import { CHUNK_LENGTH, perSeries, TEXT_COLUMNS, textCells } from './rows.js';
+import { CHUNK_LENGTH, perSeries, samplesOf, TEXT_COLUMNS, textCells } from './rows.js';
 
 /** A spreadsheet runs a cell that starts like a formula, quoted or not. Some split cells at semicolons. */
 function csvCell(text: string): string {
@@ -23,7 +23,7 @@ export default async function* csv(excerpt: Excerpt): AsyncGenerator<string> {
   );
   const seconds = (time: number): string => ((time - excerpt.recording.start) / SECOND).toFixed(9);
   let text = `time,start,end,${TEXT_COLUMNS.join()},simulated,value\n`;
-  for await (const batch of excerpt) {
+  for await (const batch of samplesOf(excerpt)) {
     for (const samples of batch.samples) {
       const { table, start, end } = samples;
       const cells = cellsOf(table);

@@ -3,7 +3,7 @@ import type { Samples } from '../../model/samples.js';
 import type { Excerpt } from '../../recording/excerpt.js';
 import { packageVersion } from '../../support/package.js';
 import { SECOND } from '../../support/time.js';
-import { perSeries, TEXT_COLUMNS, textCells } from './rows.js';
+import { perSeries, samplesOf, TEXT_COLUMNS, textCells } from './rows.js';
 
 const GROUP_ROWS = 32_768;
 const MAX_TOTAL = 2n ** 64n - 1n;
@@ -69,7 +69,7 @@ export default async function* parquet(excerpt: Excerpt): AsyncGenerator<Uint8Ar
   const rows = new ParquetRows();
   const cellsOf = perSeries((table, series) => [...textCells(table, series), table.simulated]);
   const seconds = (time: number): number => (time - excerpt.recording.start) / SECOND;
-  for await (const batch of excerpt) {
+  for await (const batch of samplesOf(excerpt)) {
     const wallClockOffset = BigInt(Math.round(batch.wallClockOffset));
     for (const samples of batch.samples) {
       const times = Array.from(samples.end, (end, window) => [

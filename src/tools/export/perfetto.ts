@@ -2,6 +2,8 @@
 
 import { type Gap, GapFinder } from '../../analysis/gaps.js';
 import { isDrawn, UNIT_SYMBOLS } from '../../model/field.js';
+import type { Range } from '../../model/range.js';
+import { OpenRanges } from '../../model/range.js';
 import type { Samples } from '../../model/samples.js';
 import { type Table, titleOf } from '../../model/table.js';
 import type { Excerpt } from '../../recording/excerpt.js';
@@ -15,7 +17,7 @@ class Trace {
   text = '{"traceEvents":[';
   private separator = '\n';
   private readonly processes = new Map<string, number>();
-  private gaps = 0;
+  private slices = 0;
   private readonly countersOf = perSeries((table, { field, subject, title }) => {
     if (!isDrawn(field)) return undefined;
     const symbol = UNIT_SYMBOLS[field.unit];
@@ -44,9 +46,16 @@ class Trace {
 
   /** A counter track cannot be empty, so a slice beside it says where its value is not a measured one. */
   addGap({ table, start, end }: Gap): void {
-    const slice = { cat: 'gap', name: 'Not measured', id: ++this.gaps, pid: this.processOf(titleOf(table)) };
+    const slice = { cat: 'gap', name: 'Not measured', id: ++this.slices, pid: this.processOf(titleOf(table)) };
     this.add(JSON.stringify({ ...slice, ph: 'b', ts: this.stamp(start), args: aboutTable(table) }));
     this.add(JSON.stringify({ ...slice, ph: 'e', ts: this.stamp(end) }));
+  }
+
+  /** As an asynchronous slice, since start/end ranges need not nest. */
+  addRange({ name, domain, pid, thread, start, end, isMark, isOpen }: Range): void {
+    const slice = { cat: domain || 'nvtx', name, id: ++this.slices, pid: this.processOf(`Application, pid ${pid}`) };
+    this.add(JSON.stringify({ ...slice, ph: isMark ? 'n' : 'b', ts: this.stamp(start), args: { thread, isOpen } }));
+    if (!isMark) this.add(JSON.stringify({ ...slice, ph: 'e', ts: this.stamp(end) }));
   }
 
   addMark(time: number, name: string, cat: string): void {
@@ -79,10 +88,12 @@ export default async function* perfetto(excerpt: Excerpt): AsyncGenerator<string
   const { recording } = excerpt;
   const trace = new Trace(recording.start);
   const gaps = new GapFinder();
+  const ranges = new OpenRanges();
   let simulated = false;
   trace.addMark(excerpt.start, `Start: ${excerpt.dateOf(excerpt.start)}`, 'notice');
   for await (const batch of excerpt) {
     for (const { time, message, kind } of batch.events) trace.addMark(time, message, kind);
+    for (const range of ranges.ended(batch.ranges)) trace.addRange(range);
     for (const gap of gaps.add(batch)) trace.addGap(gap);
     for (const samples of batch.samples) {
       simulated ||= samples.table.simulated;
@@ -94,6 +105,7 @@ export default async function* perfetto(excerpt: Excerpt): AsyncGenerator<string
       }
     }
   }
+  for (const range of ranges.remaining) trace.addRange(range);
   for (const gap of gaps.finish(excerpt.end)) trace.addGap(gap);
   // Only changes are written, so the trace needs something at its end to reach that far.
   trace.addMark(excerpt.end, recording.notice ?? 'End', 'notice');

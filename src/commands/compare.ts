@@ -1,0 +1,48 @@
+import { Args, Flags } from '@oclif/core';
+import { compareRuns } from '../analysis/comparison.js';
+import { jsonText, warn } from '../support/text.js';
+import { BaseCommand } from '../terminal/base-command.js';
+import { OTHER_SAMPLERS } from '../terminal/summary-text.js';
+import { formatComparison, parseTolerance } from '../tools/analyze/comparison-text.js';
+import { analysisFlags } from '../tools/analyze/flags.js';
+import { analyzeFiles } from '../tools/analyze/inputs.js';
+
+export default class Compare extends BaseCommand {
+  static override summary = 'Say what changed between two runs, range by range';
+  static override description =
+    "Compares the time, bytes and time saturated of each range's instances. The exit status is 1 if one got worse by more than the tolerance and the noise.";
+  static override examples = [
+    'lanescope compare slow.arrows fixed.arrows',
+    'lanescope compare main.nsys-rep branch.nsys-rep --range step --tolerance 10%',
+  ];
+  static override args = {
+    before: Args.string({
+      description: 'The recording or nsys report to compare with',
+      required: true,
+      ignoreStdin: true,
+    }),
+    after: Args.string({ description: 'The one to judge', required: true, ignoreStdin: true }),
+  };
+  static override flags = {
+    tolerance: Flags.string({ summary: 'How much worse a figure may get. Default: 5%', helpValue: 'PERCENT' }),
+    ...analysisFlags,
+  };
+
+  async run(): Promise<void> {
+    const { args, flags } = await this.parse(Compare);
+    const tolerance = parseTolerance(flags.tolerance ?? '5%');
+    const [before, after] = [
+      await analyzeFiles([args.before], flags, true),
+      await analyzeFiles([args.after], flags, true),
+    ];
+    const ranges = compareRuns(before.run, after.run, tolerance);
+    const simulated = before.run.simulated || after.run.simulated;
+    const regression = ranges.some(({ verdict }) => verdict === 'regression');
+    this.log(
+      flags.json ? jsonText({ regression, tolerance, simulated, ranges }, 2) : formatComparison(ranges, tolerance),
+    );
+    for (const notice of new Set([...before.notices, ...after.notices])) warn(notice);
+    if (before.run.hadOtherSamplers || after.run.hadOtherSamplers) warn(OTHER_SAMPLERS);
+    process.exitCode = Number(regression);
+  }
+}

@@ -1,0 +1,75 @@
+import { RecordBatchReader } from 'apache-arrow';
+import { execFile } from 'node:child_process';
+import { createReadStream, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { Failure } from '../support/errors.js';
+
+export const GPU_WORK_TABLES = [
+  'CUPTI_ACTIVITY_KIND_KERNEL',
+  'CUPTI_ACTIVITY_KIND_MEMCPY',
+  'CUPTI_ACTIVITY_KIND_MEMSET',
+] as const;
+
+/** Only these are exported: a report also holds its machine's environment. */
+// prettier-ignore
+const TABLES = [
+  'ANALYSIS_DETAILS', 'TARGET_INFO_SESSION_START_TIME', 'StringIds', 'NVTX_EVENTS', 'NVTX_PAYLOAD_SCHEMAS',
+  'GENERIC_EVENTS', 'GENERIC_EVENT_DATA', 'GENERIC_EVENT_TYPES', 'GENERIC_EVENT_TYPE_FIELDS',
+  'CUPTI_ACTIVITY_KIND_RUNTIME', ...GPU_WORK_TABLES,
+] as const;
+
+export type Cell = bigint | number | string | null;
+
+/** The tables of an nsys report. */
+export interface ReportTables {
+  /** Visits each row with the cells of these columns, in an array that is reused. A table that is missing has no rows. */
+  each(
+    table: (typeof TABLES)[number],
+    columns: readonly string[],
+    visit: (cells: readonly Cell[]) => void,
+  ): Promise<void>;
+}
+
+/** Has nsys export a report into a private folder, which is removed when `read` has settled. */
+export async function withReportTables<Result>(
+  nsys: string,
+  path: string,
+  read: (tables: ReportTables) => Promise<Result>,
+): Promise<Result> {
+  const scratch = mkdtempSync(join(tmpdir(), 'lanescope-export-'));
+  const folder = join(scratch, 'tables');
+  try {
+    const options = [
+      '--type=arrowdir',
+      '--quiet=true',
+      `--output=${folder}`,
+      `--tables=${TABLES.map((name) => `^${name}$`).join()}`,
+    ];
+    await promisify(execFile)(nsys, ['export', ...options, resolve(path)]).catch((error: unknown) => {
+      const { stderr = '', stdout = '' } = error as { stderr?: string; stdout?: string };
+      const reason = `${stdout}\n${stderr}`.trim().split('\n')[0].slice(0, 200);
+      throw new Failure(
+        `nsys cannot read ${path}: ${reason} It needs a whole report, and an nsys no older than the one that made it.`,
+      );
+    });
+    return await read({
+      async each(table, columns, visit) {
+        const file = join(folder, `${table}.arrow`);
+        if (!existsSync(file)) return;
+        const cells: Cell[] = [];
+        for await (const batch of await RecordBatchReader.from(createReadStream(file))) {
+          const vectors = columns.map((name) => batch.getChild(name));
+          for (let row = 0; row < batch.numRows; row++) {
+            for (let column = 0; column < vectors.length; column++)
+              cells[column] = (vectors[column]?.get(row) ?? null) as Cell;
+            visit(cells);
+          }
+        }
+      },
+    });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,71 @@
+import type { Change, RangeComparison } from '../../analysis/comparison.js';
+import { describeLink } from '../../analysis/finding.js';
+import type { Spread } from '../../analysis/spread.js';
+import { UsageError } from '../../support/errors.js';
+import { listed, percent, printable, withPrefix } from '../../support/text.js';
+import { formatDuration, SECOND } from '../../support/time.js';
+import { alignColumns } from '../../terminal/columns.js';
+import { rangeTitle } from '../../terminal/range-text.js';
+
+const MAX_CHANGES = 8;
+const MAX_RANGES = 40;
+const VERDICTS = { regression: 'worse', improvement: 'better', unchanged: 'unchanged', none: 'no verdict' };
+
+/** A share, from a percentage with or without its sign. */
+export function parseTolerance(text: string): number {
+  const [, number, sign] = /^(\d*[.,]?\d+)\s*(%?)$/.exec(text.trim()) ?? [];
+  const value = Number((number as string | undefined)?.replace(',', '.'));
+  if (Number.isNaN(value)) throw new UsageError(`--tolerance "${text}" is not a percentage. Give one such as 5%.`);
+  if (!sign && value > 0 && value < 1)
+    throw new UsageError(`--tolerance ${text} could be a share or a percentage. Add the sign, as in 5%.`);
+  return value / 100;
+}
+
+function cellsOf({ figure, link, before, after }: Change): string[] {
+  const format = (value: number): string =>
+    figure === 'bytes' ? withPrefix(value, 'B') : formatDuration(Number((value * SECOND).toPrecision(3)));
+  const spread = ({ mean, deviation }: Spread): string => (mean === 0 ? '0' : `${format(mean)} ± ${format(deviation)}`);
+  const ratio = after.mean / before.mean - 1;
+  const what = link
+    ? `${figure === 'bytes' ? 'bytes' : 'time saturated'}: ${describeLink(link)}`
+    : `time (${before.count} and ${after.count} instances)`;
+  return [
+    `  ${what}`,
+    spread(before),
+    spread(after),
+    Math.abs(ratio) < 10 ? `${ratio < 0 ? '-' : '+'}${percent(Math.abs(ratio))}` : 'new',
+  ];
+}
+
+function headline(all: readonly RangeComparison[], tolerance: number): string[] {
+  const named = (verdict: RangeComparison['verdict']): string[] =>
+    all.filter((each) => each.verdict === verdict).map((each) => `"${rangeTitle(each)}"`);
+  const [worse, better] = [named('regression'), named('improvement')];
+  if (named('none').length === all.length) return [`No verdict: ${String(all[0].reason)}.`];
+  const past = `past the tolerance of ${Number((tolerance * 100).toFixed(3))}%`;
+  return [
+    worse.length > 0 ? `Regression ${past}: ${listed(worse, 8)}.` : `No regression ${past}.`,
+    ...(better.length > 0 ? [`Better: ${listed(better, 8)}.`] : []),
+  ];
+}
+
+/** The verdict, then each range with its time and whatever else changed. */
+export function formatComparison(all: readonly RangeComparison[], tolerance: number): string {
+  const order = Object.keys(VERDICTS);
+  const shown = all.toSorted((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict)).slice(0, MAX_RANGES);
+  const rows = shown.flatMap((range) => {
+    const changes = range.changes.filter(({ link, sign }) => !link || sign !== 0);
+    return [
+      [`${rangeTitle(range)}: ${VERDICTS[range.verdict]}${range.reason ? `; ${range.reason}` : ''}`],
+      ...changes.slice(0, MAX_CHANGES).map(cellsOf),
+      ...(changes.length > MAX_CHANGES ? [[`  and ${changes.length - MAX_CHANGES} more changes; --json has all`]] : []),
+    ];
+  });
+  const rest = all.length > shown.length ? [`${all.length - shown.length} more ranges are not shown.`] : [];
+  return [
+    ...headline(all, tolerance).map(printable),
+    '',
+    ...alignColumns([['per instance', 'before', 'after', 'change'], ...rows]),
+    ...rest,
+  ].join('\n');
+}
