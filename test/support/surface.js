@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import ts from 'typescript';
 import { start } from './cli.js';
 import { FIXTURE } from './recordings.js';
-import { smallServer } from './small-sysfs.js';
+import { smallServer } from './pci-tree.js';
 
 /** Every key of some JSON, with the keys that lead to it. */
 function keysOf(json, path) {
