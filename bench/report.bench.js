@@ -47,7 +47,7 @@ const denseTables = () => [...Array(8).keys()].map((index) => switchTable({ inde
 
 /** A million, of 200 names, evenly over so many seconds. */
 function* withManyRanges(tables, seconds) {
-  const count = 1e6 / (seconds * 5);
+  const count = Math.ceil(1e6 / (seconds * 5));
   for (const batch of playTables(tables, seconds, steadyValue)) {
     const ranges = Array.from({ length: count }, (_, at) => {
       const start = Math.round(batch.time - 2e8 + (at * 2e8) / count);

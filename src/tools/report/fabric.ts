@@ -92,7 +92,7 @@ class FabricBuilder {
   private portNode(port: KnownPort, ports = [port]): FabricNode {
     const { peer, port: number } = port.link ?? {};
     return {
-      label: peer ? labelOf(peer.kind) : 'Empty',
+      label: peer ? labelOf(peer.kind) : 'Port',
       name: peer?.name ?? '',
       address: peer?.address ?? '',
       number,
