@@ -7,6 +7,7 @@ import { readPageData } from '../../dist/src/tools/report/page-data.js';
 import { formatAddress, parseAddress } from '../../dist/src/tools/report/page/address.js';
 import { decode, encode } from '../../dist/src/tools/report/page/codes.js';
 import { findPorts } from '../../dist/src/tools/report/page/find-ports.js';
+import { formatResolution } from '../../dist/src/tools/report/page/format.js';
 import { Values } from '../../dist/src/tools/report/page/values.js';
 import { Ports } from '../../dist/src/tools/report/ports.js';
 import { Survey } from '../../dist/src/tools/report/survey.js';
@@ -56,6 +57,20 @@ describe("the data of a report's page", () => {
     }
     assert.deepEqual(values.within(rate, 'peak', [200.201, 3800.199]), NaN);
     assertNear(values.within(rate, 'mean', data.whole), 4e9, 0.001);
+  });
+
+  it('says so if the windows were longer than the interval', async () => {
+    const late = switchTable({ interval: 2e7 });
+    const tables = [{ ...late, interval: 1e7 }];
+    const batches = [...playTables([late], 1, ramp)].map((batch) => ({
+      ...batch,
+      tables,
+      samples: batch.samples.map((each) => Object.assign(each, { table: tables[0] })),
+    }));
+    assert.equal(
+      formatResolution((await pageOf(batches)).data.tracks),
+      'Windows of 10 ms (20 ms on average), one to a bucket',
+    );
   });
 
   it('stores a utilization only if its link changed', async () => {

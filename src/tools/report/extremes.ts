@@ -8,8 +8,9 @@ const RATIO_TOLERANCE = 1e-6;
 
 /** The windows of series that began together in one table, and are sampled together from then on. */
 export class Sampling {
-  /** Those that have a length. */
+  /** Those that have a length, and their sum. */
   windows = 0;
+  time = 0;
   /** How often time passed between two of them. */
   holes = 0;
   readonly intervals = new Set<number>();
@@ -26,6 +27,7 @@ export class Sampling {
     for (let window = 0; window < count; window++) {
       if (end[window] === start[window]) continue;
       this.windows++;
+      this.time += end[window] - start[window];
       if (start[window] > this.lastEnd) this.holes++;
       this.lastEnd = end[window];
     }

@@ -55,7 +55,8 @@ export class TrackWriter {
     }
     const { windowsPerBucket, capacity } = this.plan;
     const intervals = [...this.sampling.intervals].sort((a, b) => a - b).map((interval) => interval / SECOND);
-    return { intervals, windowsPerBucket, capacity, buckets };
+    const { time, windows } = this.sampling;
+    return { intervals, meanWindow: time / Math.max(windows, 1) / SECOND, windowsPerBucket, capacity, buckets };
   }
 }
 

@@ -41,6 +41,8 @@ export interface Line {
 export interface Track {
   /** Of the sampling, which may have been restarted with another. */
   readonly intervals: readonly number[];
+  /** On a busy machine it is longer than the interval. */
+  readonly meanWindow: number;
   readonly windowsPerBucket: number;
   /** The room for each statistic of a line. */
   readonly capacity: number;

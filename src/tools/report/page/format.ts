@@ -17,13 +17,23 @@ export function formatSpan([from, to]: Span): string {
   return `${from.toFixed(digits)} s to ${to.toFixed(digits)} s`;
 }
 
+/** Windows count as stretched from this many intervals on. */
+const MIN_STRETCH = 1.1;
+
+const isStretched = ({ intervals, meanWindow }: Track): boolean => meanWindow >= Math.max(...intervals) * MIN_STRETCH;
+
+function among(all: readonly number[]): string {
+  const ends = [Math.min(...all), Math.max(...all)].map((seconds) => formatSeconds(Number(seconds.toPrecision(3))));
+  return [...new Set(ends)].join(' to ');
+}
+
 /** How finely these tracks see: their sampling interval, and the width of their buckets. */
 export function formatResolution(tracks: readonly Track[]): string {
-  const among = (all: number[]): string =>
-    [...new Set([Math.min(...all), Math.max(...all)].map(formatSeconds))].join(' to ');
-  const widths = tracks.flatMap((track) => track.intervals.map((interval) => interval * track.windowsPerBucket));
-  const buckets = tracks.every(({ windowsPerBucket }) => windowsPerBucket === 1)
-    ? 'one to a bucket'
-    : `in buckets of ${among(widths)}`;
-  return `Windows of ${among(tracks.flatMap(({ intervals }) => intervals))}, ${buckets}`;
+  const widths = tracks.flatMap((track) =>
+    (isStretched(track) ? [track.meanWindow] : track.intervals).map((window) => window * track.windowsPerBucket),
+  );
+  const mean = tracks.some(isStretched) ? ` (${among(tracks.map(({ meanWindow }) => meanWindow))} on average)` : '';
+  const isExact = tracks.every(({ windowsPerBucket }) => windowsPerBucket === 1);
+  const buckets = isExact ? 'one to a bucket' : `in buckets of ${among(widths)}`;
+  return `Windows of ${among(tracks.flatMap(({ intervals }) => intervals))}${mean}, ${buckets}`;
 }

@@ -171,8 +171,9 @@ export class Plot {
     const { range, values, data, span } = this.view;
     this.spec.paint(painter, plot);
     for (const [left, right] of range ? painter.extents(values.bars(range)) : []) {
-      painter.fill(colour('chosen'), left, 0, right - left, painter.height, this.spec.lines ? 0.16 : 0.1);
-      painter.fill(colour('chosen'), left, 0, right - left, 2);
+      // A tint would change what the colours of rows mean, and a bar would pass for a line.
+      if (this.spec.lines) painter.fill(colour('chosen'), left, 0, right - left, painter.height, 0.16);
+      else painter.fill(colour('chosen'), left, -2, right - left, 4);
     }
     const times = data.events.map(({ time }) => time).filter((time) => time >= span[0] && time <= span[1]);
     painter.dashedLines(colour('warning'), times);
