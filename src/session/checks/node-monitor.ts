@@ -12,10 +12,13 @@ import { checkNode, newReadings } from './check-node.js';
 import { type Expected, parseExpected, readExpected } from './expected/format.js';
 import { type Finding, isError } from './finding.js';
 import { type Configs, type Inventory, readInventory } from './inventory.js';
+import { hasSlowGpuLink } from './link-checks.js';
 
 const CHECK_INTERVAL = 10 * SECOND;
 /** For the sources to give their first values, and between checks that are brought forward. */
 const MIN_PAUSE = 2 * SECOND;
+/** The pcie source tells of changes in sysfs, so without an event it is read only this often. */
+const INVENTORY_INTERVAL = 60 * SECOND;
 /** Config space takes a thousand bus reads a function. */
 const CONFIG_INTERVAL = 300 * SECOND;
 
@@ -26,6 +29,8 @@ const LAST_CHECK = defineSeries(HEALTH_FIELDS.lastCheck, {}, 'Node', 'Last check
 export class NodeMonitor {
   private readonly readings = newReadings();
   private readonly health = new HealthTable();
+  private inventory: { readonly known: Inventory; readonly time: number } | undefined;
+  private lastEvent = -Infinity;
   private configs: { readonly known: Configs; readonly time: number } | undefined;
   /** Until it returns, sysfs is not read again. */
   private hung: HungRead | undefined;
@@ -56,6 +61,7 @@ export class NodeMonitor {
   async *watch(batches: AsyncIterable<Batch>): AsyncIterable<Batch> {
     for await (const batch of batches) {
       this.readings.add(batch);
+      if (batch.events.length > 0) this.lastEvent = batch.time;
       this.lastBegun ||= batch.time;
       this.isUrgent ||= this.checked !== this.expected.value || batch.events.some(isNews);
       if (!this.isChecking && batch.time - this.lastBegun >= (this.isUrgent ? MIN_PAUSE : CHECK_INTERVAL))
@@ -80,12 +86,17 @@ export class NodeMonitor {
 
   private async readInventory(): Promise<Inventory | HungRead> {
     if (this.hung) return this.hung;
+    const { known, time = -Infinity } = this.inventory ?? {};
+    // A GPU's slow link must be as fresh as the load that it is judged by.
+    if (known && time > this.lastEvent && now() - time < INVENTORY_INTERVAL && !hasSlowGpuLink(known)) return known;
+    const began = now();
     if (this.configs && now() - this.configs.time > CONFIG_INTERVAL) this.configs = undefined;
     const inventory = await readInventory(this.options, this.configs?.known);
     if (inventory instanceof HungRead) {
       this.hung = inventory;
       void inventory.returned.then(() => (this.hung = undefined));
     } else {
+      this.inventory = { known: inventory, time: began };
       this.configs ??= { known: inventory.configs, time: now() };
     }
     return inventory;
