@@ -65,6 +65,17 @@ describe('doctor on GPUs', () => {
     assert.deepEqual(await faultsOfAll([...servers, switched]), [[], [], down(1), down(0, 1), down(0, 1)]);
   });
 
+  it('finds a GPU that the driver does not list, unless it is denied to us or passed to a guest', async () => {
+    const passed = server([{}]).add('0000:90:00.0', undefined, GPU).bind('0000:90:00.0', 'vfio-pci');
+    const faults = await faultsOfAll([server([{}], { onBus: 2 }), server([{}, { status: 17 }]), passed]);
+    assert.deepEqual(faults, [[`error gpu-lost ${at(1)}`], [], []]);
+  });
+
+  it('finds nothing on a GPU that is excluded by its name', async () => {
+    const findings = await server([{}, { remapFailed: 1 }]).check({ exclude: 'gpu1' });
+    assert.deepEqual(faultsIn(findings), []);
+  });
+
   it('fails a node whose only GPU is lost, or refuses every call until it is reset', async () => {
     const [lost, stuck] = await Promise.all([server([{ status: 15 }]).check(), server([{}, { status: 16 }]).check()]);
     assert.match(`${lost[0].severity} ${lost[0].fact}`, /^error .*fallen off the bus/);
@@ -81,6 +92,24 @@ describe('doctor on GPUs', () => {
   it('excuses the lanes and speed that an idle GPU gives up, but not a busy one', async () => {
     const servers = [0, 90].map((utilization) => server([{ utilization }], { link: [2, 8] }));
     assert.deepEqual(await faultsOfAll(servers), [[], [`error link-degraded ${at(0)}`]]);
+  });
+
+  it('waits for GPUs that are slow to attach', async () => {
+    const slow = server([{ attachMs: 2000 }, { attachMs: 2000, remapPending: 1 }]);
+    assert.deepEqual(faultsIn(await slow.check()), [`error gpu-remap-pending ${at(1)}`]);
+  });
+
+  it('gives up on a GPU or a driver that hangs, with a finding', async () => {
+    const [gpu, driver] = [server([{}, { hang: 1 }]), server([{ driverHang: 1 }])];
+    try {
+      const faults = await Promise.all(
+        [gpu, driver].map(async (each) => faultsIn(await each.check({ patience: 8e9 }))),
+      );
+      assert.deepEqual(faults, [[`error driver-hung ${at(1)}`], ['error driver-hung']]);
+    } finally {
+      gpu.nvml.set(1, { hang: 0 });
+      driver.nvml.set(0, { driverHang: 0 });
+    }
   });
 });
 

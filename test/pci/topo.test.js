@@ -108,7 +108,7 @@ describe('topo', () => {
 
   it('opens no file of an excluded device, and keeps what is below an excluded switch', async () => {
     const tree = smallServer().attach(AT.nic, 'net/eth0', 'class/net/eth0', { mtu: '' });
-    for (const address of [AT.nic, AT.upstream]) tree.hang(address, ['class', 'config', 'current_link_speed']);
+    for (const address of [AT.nic, AT.upstream]) tree.hang(address);
     const run = await lanescope(['topo', '--json', '--sysfs', tree.sysfs, '--exclude', 'ETH*,01:00.0']);
     const { roots, folded } = JSON.parse(run.stdout);
     assert.deepEqual(

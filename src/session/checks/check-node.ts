@@ -52,6 +52,9 @@ export function checkNode(evidence: Evidence): Finding[] {
   const { options, readings, expected, isLastWord = false, found = [] } = evidence;
   const inventory = evidence.inventory instanceof HungRead ? undefined : evidence.inventory;
   const comparison = expected && inventory && compareExpected(expected, inventory, options);
+  const isLeftAlone = (device: string): boolean =>
+    (inventory?.byAddress.get(device)?.excluded ?? isExcluded(options, device)) ||
+    readings.gpusLeftOut.some((gpu) => gpu.reason === 'excluded' && gpu.device === device);
   const findings = [
     ...(evidence.inventory instanceof HungRead ? hungReads(evidence.inventory) : []),
     ...checkLosses(inventory, readings, isLastWord),
@@ -64,9 +67,7 @@ export function checkNode(evidence: Evidence): Finding[] {
     ),
     ...checkSelection(evidence),
     ...found,
-  ].filter(
-    ({ device }) => device === '' || !(inventory?.byAddress.get(device)?.excluded ?? isExcluded(options, device)),
-  );
+  ].filter(({ device }) => device === '' || !isLeftAlone(device));
   const accepted = (comparison ?? expected)?.accepted ?? [];
   return worstFirst([...(comparison?.missing ?? []), ...findings].map((finding) => accept(finding, accepted)));
 }

@@ -108,7 +108,7 @@ export function checkLosses(inventory: Inventory | undefined, readings: Readings
       ? { ...finding, device: unlisted[0].address }
       : finding,
   );
-  const isExplained = nameless.size > 0 || unlisted.length <= readings.gpusLeftOut;
+  const isExplained = nameless.size > 0 || unlisted.length <= readings.gpusLeftOut.length;
   const dropped = (isExplained ? [] : unlisted).map((gpu) =>
     inventory.about(gpu, {
       check: 'gpu-lost',

@@ -1,8 +1,9 @@
 import type { Batch, FabricEvent } from '../../model/batch.js';
 import type { Field } from '../../model/field.js';
 import type { Samples } from '../../model/samples.js';
-import type { Series, Table } from '../../model/table.js';
+import type { Labels, Series, Table } from '../../model/table.js';
 import type { SourceName } from '../../settings/table.js';
+import { GPU_FIELDS } from '../../sources/common/gpu/fields.js';
 import { entryOf, sameItems } from '../../support/collections.js';
 import { now, SECOND } from '../../support/time.js';
 
@@ -42,8 +43,8 @@ export class Readings {
   /** The tables that stand for GPUs whose driver has not answered yet, and when that list last changed. */
   waiting: readonly Table[] = [];
   waitingSince = this.time;
-  /** How many GPUs the driver counts that are not ours to sample. */
-  gpusLeftOut = 0;
+  /** The GPUs that the driver counts but that are not ours to sample: the `reason`, and the `device` if it is known. */
+  readonly gpusLeftOut: Labels[] = [];
   private readonly readings = new Map<string, Reading>();
   private readonly columns = new WeakMap<Table, readonly (readonly [index: number, reading: Reading])[]>();
   private readonly lossesByDevice = new Map<string, Loss>();
@@ -123,7 +124,7 @@ export class Readings {
     // A stall is dated back to the last answer.
     if (event.kind === 'lost') this.lossesByDevice.set(key, { event, isSilence: this.time - event.time > SECOND });
     else if (event.kind === 'link-change' && event.severity === 'error') this.linkFaults.push(event);
-    else if (event.kind === 'notice' && event.labels?.reason) this.gpusLeftOut++;
+    else if (event.kind === 'notice' && event.labels?.reason) this.gpusLeftOut.push(event.labels);
     const loss = event.kind === 'restored' ? this.lossesByDevice.get(key) : undefined;
     if (loss) loss.backAt = event.time;
   }
@@ -140,7 +141,7 @@ export class Readings {
     this.tables = tables;
     const live = new Set(tables.flatMap((table) => this.columnsOf(table).map(([, reading]) => reading)));
     for (const [key, reading] of this.readings) if (!live.has(reading)) this.readings.delete(key);
-    const waiting = tables.filter(({ info }) => info.some(({ field }) => field.name === 'gpu_waiting_info'));
+    const waiting = tables.filter(({ info }) => info.some(({ field }) => field === GPU_FIELDS.waiting));
     if (!sameItems(this.waiting, waiting)) [this.waiting, this.waitingSince] = [waiting, this.time];
   }
 }
