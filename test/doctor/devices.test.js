@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { eventually, lanescope } from '../support/cli.js';
-import { faultsIn, findingsOf, PORT_DOWN, rdmaServer } from '../support/doctor.js';
+import { faultsIn, findingsOf, PORT_DOWN, rdmaServer, sideBySide } from '../support/doctor.js';
 import { tempFolder } from '../support/files.js';
 import { needNvml, StandInNvml } from '../support/nvml.js';
 import { AT, BRIDGE, CHIPSET, GPU, PciTree, smallServer } from '../support/pci-tree.js';
@@ -12,6 +12,7 @@ const at = StandInNvml.address;
 const factOf = (findings, wanted) => findings.find(({ check }) => check === wanted).fact;
 
 describe('doctor on GPUs', () => {
+  const it = sideBySide();
   before(function () {
     needNvml(this);
   });
@@ -113,7 +114,8 @@ describe('doctor on GPUs', () => {
   });
 });
 
-describe('doctor on RDMA ports', () => {
+describe('doctor on RDMA ports and sysfs', () => {
+  const it = sideBySide();
   const expected = `lanescope-expected 1\nrdma ${AT.nic} port 1 400 Gb/s`;
   const downs = (count) => ({ 'counters/link_downed': `${count}\n` });
   async function assertFaults(cases) {
@@ -147,6 +149,13 @@ describe('doctor on RDMA ports', () => {
     assert.deepEqual(faultsIn(await findingsOf(rdmaServer(), { expected, source: 'pcie' })), ['warning unchecked']);
   });
 
+  it('names the device whose files hang, and ends', async () => {
+    const { sysfs } = smallServer().hang(AT.disk, ['current_link_speed']);
+    const { stdout, status } = await lanescope(['doctor', '--brief', '--sysfs', sysfs]);
+    assert.match(stdout, /^driver-hung 0000:05:00.0: Reading its files in sysfs has hung[^\n(]*\n$/);
+    assert.equal(status, 1);
+  });
+
   it('fails an adapter whose driver hangs', async () => {
     const { sysfs } = rdmaServer().hang(
       AT.nic,
@@ -166,6 +175,7 @@ describe('doctor on RDMA ports', () => {
 });
 
 describe('doctor on H3P switches', () => {
+  const it = sideBySide();
   const { sysfs } = new PciTree();
   const playing = (scenario) => findingsOf({ sysfs }, { scenario });
 

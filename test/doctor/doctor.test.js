@@ -210,13 +210,6 @@ describe('doctor', () => {
     ]);
   });
 
-  it('names the device whose files hang, and ends', async () => {
-    const { sysfs } = smallServer().hang(AT.disk, ['current_link_speed']);
-    const { stdout, status } = await lanescope(['doctor', '--brief', '--sysfs', sysfs]);
-    assert.match(stdout, /^driver-hung 0000:05:00.0: Reading its files in sysfs has hung[^\n(]*\n$/);
-    assert.equal(status, 1);
-  });
-
   describe('on a real H100 server', () => {
     let sysfs;
     before(function () {

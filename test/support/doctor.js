@@ -39,3 +39,17 @@ export function rdmaServer(files = {}, changes = {}) {
   };
   return tree;
 }
+
+/** An `it` for one `describe`, whose tests mostly wait. They all start with the first, and each is reported by itself. */
+export function sideBySide() {
+  const tests = [];
+  let outcomes;
+  return (title, test) => {
+    const index = tests.push(test) - 1;
+    it(title, async () => {
+      outcomes ??= tests.map((each) => Promise.allSettled([each()]));
+      const [{ status, reason }] = await outcomes[index];
+      if (status === 'rejected') throw reason;
+    });
+  };
+}
