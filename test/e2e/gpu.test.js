@@ -11,7 +11,7 @@ import { needNsys, profile } from '../support/nsys.js';
 import { needNvml, StandInNvml } from '../support/nvml.js';
 import { needRoot, NOBODY, publicFolder } from '../support/other-user.js';
 import { needPrometheus, promtool, startPrometheus } from '../support/prometheus.js';
-import { freePort, startServe } from '../support/serve.js';
+import { startServe } from '../support/serve.js';
 
 const amdSysfs = () =>
   amdCard({ gpu_metrics: metricsTable('1.5', { gfx: 93, power: 612, read: [5] }), pcie_bw: '4000 1000 256\n' }).sysfs;
@@ -76,35 +76,25 @@ describe('GPUs in Prometheus', () => {
     needRoot(this);
     const nvml = new StandInNvml();
     const state = join(publicFolder(), 'state');
-    const address = `127.0.0.1:${await freePort()}`;
-    const flags = [
-      '-s',
-      'nvidia',
-      `--nvml-library=${nvml.library}`,
-      `--state-dir=${state}`,
-      '--user=nobody',
-      `--listen=${address}`,
-    ];
+    const flags = ['-s', 'nvidia', `--nvml-library=${nvml.library}`, `--state-dir=${state}`, '--user=nobody'];
     const alert = 'ALERTS{alertname="GpuHardwareXid",alertstate="firing",code="79"}';
     let serve = await startServe(flags);
-    const prometheus = await startPrometheus([address], { ruleFiles: [join(DEPLOY, 'gpu-alerts.yml')] });
+    let prometheus;
     try {
       await eventually(() => /Running as nobody/.test(serve.stderr));
       nvml.raiseXids(0, 79);
-      await eventually(() => prometheus.value(alert));
+      await serve.scrapeUntil((scrape) => scrape.value('gpu_xid_errors_total') === 1);
       nvml.set(0, { status: 15 });
       await serve.stop('SIGKILL');
       assert.equal(statSync(join(state, 'xids.json')).uid, NOBODY);
-      await eventually(
-        async () => (await prometheus.query('gpu_xid_errors_total or gpu_xid_last_timestamp_seconds')).length === 0,
-      );
-      await eventually(async () => (await prometheus.value(alert)) === undefined);
 
       serve = await startServe(flags);
+      // Only now, or the rule's range would fire on what Prometheus itself remembers.
+      prometheus = await startPrometheus([serve.address], { ruleFiles: [join(DEPLOY, 'gpu-alerts.yml')] });
       await eventually(() => prometheus.value(alert));
       assert.equal(await prometheus.value(`gpu_xid_errors_total{device="${StandInNvml.address(0)}",code="79"}`), 1);
     } finally {
-      await Promise.all([prometheus.stop(), serve.stop()]);
+      await Promise.all([prometheus?.stop(), serve.stop()]);
     }
   });
 
