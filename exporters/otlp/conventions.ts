@@ -39,6 +39,10 @@ const part = (type: string, parent = '', place = type): Partial<Labels> => ({
 });
 
 const TEMPERATURE = { name: 'hw.temperature', description: 'Temperature at a sensor.' };
+const UTILIZATION = {
+  name: 'hw.gpu.utilization',
+  description: "Share of the driver's latest period in which the GPU had work.",
+};
 const ERRORS = { name: 'hw.errors', description: 'Errors that a component has had.', unit: '{error}' };
 
 /** By field name. */
@@ -56,11 +60,7 @@ export const CONVENTIONS: Partial<Record<string, Convention>> = {
     description: "A fan's speed, as a share of its rated speed.",
     attributes: ({ device }) => part('fan', device),
   },
-  gpu_utilization_ratio: {
-    name: 'hw.gpu.utilization',
-    description: "Share of the driver's latest period in which the GPU had work.",
-    attributes: gpu({ 'hw.gpu.task': 'general' }),
-  },
+  gpu_utilization_ratio: { ...UTILIZATION, attributes: gpu({ 'hw.gpu.task': 'general' }) },
   gpu_memory_used_bytes: {
     name: 'hw.gpu.memory.usage',
     description: 'Allocated GPU memory.',
@@ -84,6 +84,10 @@ export const CONVENTIONS: Partial<Record<string, Convention>> = {
     attributes: network(),
   },
 };
+
+for (const task of ['encoder', 'decoder']) {
+  CONVENTIONS[`gpu_${task}_utilization_ratio`] = { ...UTILIZATION, attributes: gpu({ 'hw.gpu.task': task }) };
+}
 
 for (const direction of DIRECTIONS) {
   CONVENTIONS[`gpu_pcie_${direction}_bytes_total`] = {

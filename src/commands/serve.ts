@@ -7,7 +7,7 @@ import { UsageError } from '../support/errors.js';
 import { BaseCommand } from '../terminal/base-command.js';
 import { settingFlags } from '../terminal/setting-flags.js';
 import { stopRequested } from '../terminal/signals.js';
-import { accountToBecome, asUser } from '../tools/serve/drop-privileges.js';
+import { accountToBecome, UserChange } from '../tools/serve/drop-privileges.js';
 import { reloadOnHangup } from '../tools/serve/hangup.js';
 import { chooseServeSinks } from '../tools/serve/sinks.js';
 import { handOverStateDir } from '../tools/serve/state-dir.js';
@@ -37,13 +37,14 @@ export default class Serve extends BaseCommand {
     if (tcpPort) throw new UsageError(`--port chooses switch ports. For TCP port ${tcpPort}, use --listen ${tcpPort}.`);
     const account = options.user === undefined ? undefined : accountToBecome(options.user);
     const monitor = options.expect === undefined ? undefined : new NodeMonitor(options.expect, options);
-    const choices = await chooseServeSinks(options);
+    const change = account && new UserChange(account, options);
+    const choices = (await chooseServeSinks(options)).map((choice) => change?.follow(choice) ?? choice);
     if (account) handOverStateDir(account, options);
     process.exitCode = await sampleInto([...choices, eventLog], {
       options,
       until: () => stopped,
       batchesOf(session) {
-        const batches = account ? asUser(account, session, options) : session;
+        const batches = change?.batchesOf(session) ?? session;
         return monitor?.watch(batches) ?? batches;
       },
     });

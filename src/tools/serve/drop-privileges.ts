@@ -2,11 +2,16 @@ import { readdirSync, readFileSync } from 'node:fs';
 import type { Batch } from '../../model/batch.js';
 import { addon } from '../../native/addon.js';
 import type { LiveSession } from '../../session/session.js';
+import type { SinkChoice } from '../../session/sinks/registry.js';
 import type { Options } from '../../settings/options.js';
 import { type Account, accountOf } from '../../support/accounts.js';
 import { Failure, UsageError } from '../../support/errors.js';
 import { warn } from '../../support/text.js';
+import { SECOND, within } from '../../support/time.js';
 import { checkStateDir } from './state-dir.js';
+
+/** A device that hangs must not keep the process root. */
+const MAX_TOPOLOGY_TIME = 10 * SECOND;
 
 /** The account that `--user` names, if this process can become it. */
 export function accountToBecome(user: string): Account {
@@ -45,10 +50,34 @@ function dropPrivileges({ name, userId, groupId }: Account, { sources }: Options
   return `Running as ${name}, with no capabilities. ${costs.length > 0 ? `The cost: ${costs.join('; ')}.` : 'That costs no field.'}`;
 }
 
-/** The session's batches, after becoming the user. Open the sinks first: their keys and ports may need root too. */
-export async function* asUser(account: Account, session: LiveSession, options: Options): AsyncIterable<Batch> {
-  await session.ready;
-  warn(dropPrivileges(account, options), 'info');
-  checkStateDir(account, options);
-  yield* session;
+/** Becomes a user once all that needs root is done: opening devices and sinks, and reading the topology for a sink. */
+export class UserChange {
+  private readonly topologies: Promise<unknown>[] = [];
+
+  constructor(
+    private readonly account: Account,
+    private readonly options: Options,
+  ) {}
+
+  /** The same sink, whose reading of the topology is waited for. */
+  follow(choice: SinkChoice): SinkChoice {
+    const create: SinkChoice['create'] = (context) =>
+      choice.create({
+        ...context,
+        describeMachine: () => {
+          const machine = Promise.resolve(context.describeMachine?.());
+          this.topologies.push(machine);
+          return machine;
+        },
+      });
+    return { ...choice, create };
+  }
+
+  /** The session's batches, after the change. Open the sinks first. */
+  async *batchesOf(session: LiveSession): AsyncIterable<Batch> {
+    await Promise.all([session.ready, within(MAX_TOPOLOGY_TIME, Promise.all(this.topologies), [])]);
+    warn(dropPrivileges(this.account, this.options), 'info');
+    checkStateDir(this.account, this.options);
+    yield* session;
+  }
 }

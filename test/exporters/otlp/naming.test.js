@@ -47,6 +47,7 @@ describe('OTLP names', () => {
       ['gpu_power_watts', {}, 'hw.power', 'W', {}],
       ['gpu_energy_joules_total', {}, 'hw.energy', 'J', {}],
       ['gpu_utilization_ratio', {}, 'hw.gpu.utilization', '1', { 'hw.gpu.task': 'general' }],
+      ['gpu_decoder_utilization_ratio', {}, 'hw.gpu.utilization', '1', { 'hw.gpu.task': 'decoder' }],
       ['gpu_pcie_transmit_bytes_total', {}, 'hw.gpu.io', 'By', { 'network.io.direction': 'transmit' }],
       ['gpu_ecc_errors_total', { severity: 'corrected' }, 'hw.errors', '{error}', { 'error.type': 'corrected' }],
       [
