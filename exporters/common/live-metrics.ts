@@ -11,6 +11,13 @@ export interface Family {
   readonly points: Map<string, Point>;
 }
 
+const RATE_ROLES: readonly Field['role'][] = ['rate', 'writes', 'read-requests', 'read-data'];
+
+/** Whether it is one window's rate of a counter. */
+export function isRate({ role }: Field): boolean {
+  return RATE_ROLES.includes(role);
+}
+
 function typeOf({ kind, role }: Field): Family['type'] {
   if (role === 'utilization') return 'histogram';
   return kind === 'counter' ? 'counter' : 'gauge';
@@ -54,7 +61,7 @@ export class LiveMetrics {
 
   private hold(series: Series, { simulated }: Table): Point | undefined {
     const { field, key } = series;
-    if (field.role === 'rate') return undefined;
+    if (isRate(field)) return undefined;
     const family = this.families.get(field.name) ?? { field, type: typeOf(field), points: new Map<string, Point>() };
     let point = family.points.get(key);
     if (!point) {

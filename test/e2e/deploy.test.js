@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isRate } from '../../dist/exporters/common/live-metrics.js';
 import { onPath } from '../../src/nsys/locations.js';
 import { makeCertificate } from '../support/certificate.js';
 import { eventually, LANESCOPE, start } from '../support/cli.js';
@@ -44,7 +45,7 @@ describe('deploy: alert rules', () => {
 describe('deploy: queries', () => {
   it('name only metrics that serve exports by default, or that a rule records', async () => {
     const exported = (await allFields())
-      .filter(({ role, hidden }) => role !== 'rate' && !hidden)
+      .filter((field) => !isRate(field) && !field.hidden)
       .flatMap(({ name, role }) =>
         role === 'utilization' ? ['bucket', 'sum', 'count'].map((end) => `${name}_${end}`) : name,
       );

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { isRate } from '../../../dist/exporters/common/live-metrics.js';
 import { CONVENTIONS } from '../../../dist/exporters/otlp/conventions.js';
 import { identify } from '../../../dist/exporters/otlp/naming.js';
 import { allFields } from '../../support/deploy.js';
@@ -8,7 +9,7 @@ describe('OTLP names', () => {
   const named = (name, labels = {}) => identify({ series: { field: fields.get(name), labels }, simulated: false });
   before(async () => {
     const all = await allFields();
-    fields = new Map(all.filter(({ role }) => role !== 'rate').map((field) => [field.name, field]));
+    fields = new Map(all.filter((field) => !isRate(field)).map((field) => [field.name, field]));
   });
 
   it('moves the unit out of the name', () => {
