@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { copyFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { Excerpt } from '../../dist/src/recording/excerpt.js';
 import { parseSelection } from '../../dist/src/recording/selection.js';
@@ -12,16 +13,18 @@ import { Values } from '../../dist/src/tools/report/page/values.js';
 import { Ports } from '../../dist/src/tools/report/ports.js';
 import { Survey } from '../../dist/src/tools/report/survey.js';
 import { assertNear } from '../support/cli.js';
+import { tempFolder } from '../support/files.js';
 import { BEGAN, playTables, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
 import { withRanges } from '../support/report-page.js';
 
 const SEEDED = { seed: 15 };
 
-async function pageOf(batches, betweenReadings) {
-  const path = await writeRecording(batches);
+const pageOf = async (batches) => pageOfFile(await writeRecording(batches));
+
+async function pageOfFile(path, betweenReadings) {
   const excerpt = await Excerpt.open(path, parseSelection({}));
   const survey = await Survey.of(excerpt);
-  await betweenReadings?.(path);
+  betweenReadings?.();
   const { data, codes } = await readPageData(excerpt, survey, new Ports(survey.extremes.values()));
   const values = new Values(data, codes);
   return { data, codes, values, lineOf: (role, port = 0) => values.withRole(port, role)[0] };
@@ -109,13 +112,13 @@ describe("the data of a report's page", () => {
   });
 
   it('is of the first reading, if the recording has grown by the second', async () => {
-    const run = (seconds) =>
-      withRanges(
-        playTables([switchTable()], seconds, ramp),
-        [0, 1].map((start) => ({ name: 'step', start, end: start + 0.5 })),
-      );
-    const grown = await pageOf(run(1), async (path) => copyFileSync(await writeRecording(run(2)), path));
-    const { data, codes } = await pageOf(run(1));
+    const steps = [0, 1, 2].map((start) => ({ name: 'step', start, end: start + 0.5 }));
+    const whole = readFileSync(await writeRecording(withRanges(playTables([switchTable()], 3, ramp), steps)));
+    const [path, half] = [join(tempFolder(), 'growing.arrows'), whole.length >> 1];
+    writeFileSync(path, whole.subarray(0, half));
+    const { data, codes } = await pageOfFile(path);
+    const grown = await pageOfFile(path, () => appendFileSync(path, whole.subarray(half)));
+    assert.ok(data.whole[1] < 2 && (await pageOfFile(path)).data.whole[1] === 3);
     assert.deepEqual([grown.data, grown.codes], [data, codes]);
   });
 
