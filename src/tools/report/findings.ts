@@ -60,7 +60,7 @@ function busiest({ summary: { subjects }, run }: Survey, ports: Ports): Finding 
   if (!top || bytesOf(top) === 0) return nothing(topic, run.whole.links.length > 0 ? 'No traffic' : 'Not measured');
   const details = DIRECTIONS.flatMap((direction) => {
     const { bytes = 0, peakRate, peakAt } = top[direction] ?? {};
-    if (peakRate === undefined) return [];
+    if (!peakRate) return [];
     const text = `${top.title}, ${top.subject}, ${direction}: ${withPrefix(bytes, 'B')}, with a peak of ${withPrefix(peakRate, 'B/s')}`;
     return { text, time: peakAt, port: ports.find(top) };
   });
