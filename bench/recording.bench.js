@@ -1,15 +1,14 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Collected } from '../test/support/batches.js';
-import { LANESCOPE, lanescope, start } from '../test/support/cli.js';
+import { lanescope } from '../test/support/cli.js';
 import { tempFolder, writeTree } from '../test/support/files.js';
 import { playTables, readRecording, switchTable, writeRecording } from '../test/support/recordings.js';
+import { commandCost } from './command-cost.js';
 
 const PORTS = 25;
 /** 100 series at 1 kHz, for this many seconds and ten times as many. */
 const SHORT = 20;
-const PRINT_USAGE =
-  'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))';
 
 async function record(...args) {
   const path = join(tempFolder(), 'bench.arrows');
@@ -21,19 +20,7 @@ async function record(...args) {
   return { path, collected: new Collected(batches), values, bytes: statSync(path).size };
 }
 
-/** Wall and CPU seconds and peak megabytes of a whole command. */
-async function cost(...args) {
-  const began = performance.now();
-  const run = await start(process.execPath, ['--import', PRINT_USAGE, LANESCOPE, ...args, '-o', '/dev/null', '--force'])
-    .finished;
-  if (run.status !== 0) throw new Error(run.stderr);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(run.stderr);
-  return {
-    seconds: (performance.now() - began) / 1000,
-    cpu: (userCPUTime + systemCPUTime) / 1e6,
-    megabytes: (maxRSS * 1024) / 1e6,
-  };
-}
+const cost = (...args) => commandCost(...args, '-o', '/dev/null', '--force');
 
 /** Every value differs from the last, which is the most work for each format. */
 function noisyRecording(seconds) {

@@ -83,7 +83,9 @@ void Reader::takeOpen(std::vector<double>& taken) {
     const int64_t start = entry.start.load(std::memory_order_acquire);
     const uint32_t name = entry.name.load(std::memory_order_acquire);
     const bool isOpen = start != 0 && entry.start.load() == start && entry.owner.load() == owner;
-    if (isOpen) add(taken, {start, std::max(start, time), name, static_cast<uint32_t>(owner)}, owner, kOpen);
+    // A short one may yet be dropped, and would then seem never to have ended.
+    const bool isKept = time - start >= kMinLongRange || !isThreadAlive;
+    if (isOpen && isKept) add(taken, {start, std::max(start, time), name, static_cast<uint32_t>(owner)}, owner, kOpen);
     // Another thread may end a start/end range, and then frees its entry itself.
     if (isThreadAlive || (start != 0 && entry.outlivesThread != 0 && isAlive(owner >> 32U << 32U))) continue;
     if (isOpen) entry.start = 0;

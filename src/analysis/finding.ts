@@ -27,15 +27,16 @@ function highest<Item>(items: readonly Item[], scoreOf: (item: Item) => number |
   return scored.sort((a, b) => b.score - a.score).at(0)?.item;
 }
 
+type LinkName = Pick<LinkFigures, 'host' | 'title' | 'subject' | 'kind' | 'role' | 'direction'>;
+
+export const deviceName = ({ host, title }: Pick<LinkName, 'host' | 'title'>): string =>
+  host ? `${host}: ${title}` : title;
+
 /** A link and one of its directions, with what is on it. */
-export function describeLink({
-  host,
-  title,
-  subject,
-  kind,
-  role,
-  direction,
-}: Pick<LinkFigures, 'host' | 'title' | 'subject' | 'kind' | 'role' | 'direction'>): string {
+export const describeLink = (link: LinkName): string => `${deviceName(link)}, ${describeWay(link)}`;
+
+/** The same, within its device. */
+export function describeWay({ subject, kind, role, direction }: LinkName): string {
   const isIn = direction === 'receive';
   const way =
     kind === 'disk'
@@ -45,7 +46,7 @@ export function describeLink({
       : role
         ? `${isIn ? 'from' : 'to'} the ${role === 'upstream' ? 'host' : 'device'}`
         : direction;
-  return `${host ? `${host}: ` : ''}${title}, ${subject}, ${way}`;
+  return `${subject}, ${way}`;
 }
 
 /** The range in which a link did most of something, and did little else: an outer range only dilutes its parts. */
@@ -91,8 +92,10 @@ function mixOf({ kind, bytes, writeBytes = 0, readDataBytes = 0, meanPacketBytes
   ];
 }
 
-function detourOf({ ranges, whole }: RunFigures): string[] {
-  const pairs = [...ranges, whole].flatMap((range) => range.switches.map((chip) => ({ range, chip })));
+function detourOf({ ranges, whole, isChosen }: RunFigures): string[] {
+  const pairs = (isChosen ? ranges : [...ranges, whole]).flatMap((range) =>
+    range.switches.map((chip) => ({ range, chip })),
+  );
   const worst = highest(pairs, ({ range, chip }) => chip.detourBytes ** 2 / range.openSeconds);
   if (!worst) return [];
   return [
@@ -103,7 +106,7 @@ function detourOf({ ranges, whole }: RunFigures): string[] {
 
 /** The link that was saturated longest, and in which range. Where none was, the one that came nearest. */
 export function findingOf(run: RunFigures): Finding {
-  const { links } = run.whole;
+  const links = (run.isChosen ? run.ranges : [run.whole]).flatMap((range) => range.links);
   const full = highest(links, ({ saturatedSeconds }) => saturatedSeconds);
   const busiest = highest(links, ({ bytes }) => bytes);
   const nearest =
@@ -121,9 +124,12 @@ export function findingOf(run: RunFigures): Finding {
   if (full) {
     const time = `${percent(link.saturatedRatio ?? 0)} of its time (${duration(link.saturatedSeconds ?? 0)}${instances})`;
     const who = range.name === WHOLE_RUN ? 'The run' : nameOf(range);
-    const answer = `${who} spent ${time} with a link full: ${describeLink(link)}, at ${rate} on average.${estimate}`;
+    // Where the link was full only now and then, figures of the whole range say little of those moments.
+    const isTypical = Number(link.saturatedRatio) >= 0.5;
+    const speed = isTypical ? `${rate} on average` : `up to ${withPrefix(link.peakRate ?? 0, 'B/s')}`;
+    const answer = `${who} spent ${time} with a link full: ${describeLink(link)}, at ${speed}.${estimate}`;
     return {
-      sentences: [answer, ...sharersOf(range, link), ...mixOf(link), ...detourOf(run)],
+      sentences: [answer, ...(isTypical ? sharersOf(range, link) : []), ...mixOf(link), ...detourOf(run)],
       range,
       link,
       isSaturated: true,

@@ -56,6 +56,8 @@ export interface RunFigures {
   readonly whole: RangeFigures;
   /** The longest first. Without any, the whole run is the one range. */
   readonly ranges: readonly RangeFigures[];
+  /** Set if the user chose these ranges, and so asks about them alone. */
+  readonly isChosen?: boolean;
   /** Whether ranges were open at the same time, and so share bytes. */
   readonly hasOverlaps: boolean;
   /** Past the limits of capturing, or of the analysis. */

@@ -1,10 +1,10 @@
 import { entryOf } from '../support/collections.js';
 import { SECOND } from '../support/time.js';
 import { Intervals } from './intervals.js';
-import type { Columns, Flow, LinkWindows } from './link-windows.js';
+import type { Flow, LinkWindows } from './link-windows.js';
 import { Routes } from './routes.js';
 import { SpreadSum } from './spread.js';
-import { Tally } from './tally.js';
+import { type RateWithin, Tally } from './tally.js';
 
 /** With more instances than this in a window, where each lies in it evens out. */
 const MAX_PLACED_INSTANCES = 4;
@@ -65,18 +65,21 @@ export class RangeSums {
       let next = first;
       while (next < ends.length && starts[next] < end[window]) next++;
       if (next === first || end[window] === start[window]) continue;
-      this.addRoutes(near.windows, window, this.addPart(this.tally, near, window, first, next));
+      const { share, rateWithin } = this.partOf(near, window, first, next);
+      this.tally.add(near.windows, window, share, rateWithin);
+      this.addRoutes(near.windows, window, share, rateWithin);
       for (let at = first; this.perInstance && at < next; at++) {
         if (ends[at] - starts[at] < near.windows.samples.table.interval) continue;
-        this.addPart(this.instanceAt(at, near.windows.columns).tally, near, window, at, at + 1);
+        const own = this.partOf(near, window, at, at + 1);
+        this.instanceAt(at, near.windows.columns).tally.add(near.windows, window, own.share, own.rateWithin);
       }
     }
   }
 
-  addRoutes(windows: LinkWindows, window: number, share: number): void {
+  addRoutes(windows: LinkWindows, window: number, share: number, rateWithin?: RateWithin): void {
     const { chip, device } = windows.samples.table;
     if (chip && windows.columns.length > 0)
-      entryOf(this.routes, device, () => new Routes()).add(windows, window, share);
+      entryOf(this.routes, device, () => new Routes()).add(windows, window, share, rateWithin);
   }
 
   /** After the last `fold`. */
@@ -84,14 +87,19 @@ export class RangeSums {
     for (const columns of this.instances.keys()) this.closeInstance(columns);
   }
 
-  /** Returns the share of the window that these intervals cover. */
-  private addPart(tally: Tally, near: Neighbourhood, window: number, first: number, next: number): number {
+  /** What these intervals cover of a window. */
+  private partOf(
+    near: Neighbourhood,
+    window: number,
+    first: number,
+    next: number,
+  ): { share: number; rateWithin?: RateWithin } {
     const { intervals } = this;
     const [from, to] = [near.windows.samples.start[window], near.windows.samples.end[window]];
     const covered = intervals.covered(from, to, first, next);
     // A window whose rate lies between those of its neighbours is taken to hold the step from the one to the other.
     // That keeps its bytes, and gives them to the phase on the right side of the edge.
-    const rateWithin = ({ rate: series }: Columns, rate: number): number => {
+    const rateWithin = (series: number, rate: number): number => {
       const [earlier, later] = [rateBeside(near, window, -1, series), rateBeside(near, window, 1, series)];
       if (!((earlier - rate) * (rate - later) > 0)) return rate;
       const step = from + ((to - from) * (rate - later)) / (earlier - later);
@@ -99,8 +107,7 @@ export class RangeSums {
       return earlier * share + later * (1 - share);
     };
     const isPlaced = covered < to - from && next - first <= MAX_PLACED_INSTANCES;
-    tally.add(near.windows, window, covered / (to - from), isPlaced ? rateWithin : undefined);
-    return covered / (to - from);
+    return { share: covered / (to - from), rateWithin: isPlaced ? rateWithin : undefined };
   }
 
   private instanceAt(at: number, columns: LinkWindows['columns']): Instance {

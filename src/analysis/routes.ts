@@ -3,7 +3,7 @@
 import { entryOf } from '../support/collections.js';
 import { SECOND } from '../support/time.js';
 import type { LinkWindows, Subject } from './link-windows.js';
-import type { Tally } from './tally.js';
+import type { RateWithin, Tally } from './tally.js';
 
 /** The pairs grow with the square of this. */
 const MAX_BOUNDED_PORTS = 24;
@@ -56,29 +56,34 @@ function portsOf({ columns }: LinkWindows): readonly Port[] {
   });
 }
 
+/** The rates of the window at hand, by port. */
+const [into, outOf] = [new Float64Array(MAX_BOUNDED_PORTS), new Float64Array(MAX_BOUNDED_PORTS)];
+
 /** The bounds of one switch's flows. They are summed window by window, which is far tighter than from totals. */
 export class Routes {
   /** By the ports of a table: for each pair, the least and the most. */
   private readonly bounds = new Map<readonly Port[], Float64Array>();
 
-  add(windows: LinkWindows, window: number, share: number): void {
+  add(windows: LinkWindows, window: number, share: number, rateWithin?: RateWithin): void {
     const ports = portsOf(windows);
     if (ports.length > MAX_BOUNDED_PORTS) return;
     const { offsets, origins, start, end } = windows.samples;
     const row = window * origins.length;
     const seconds = ((end[window] - start[window]) / SECOND) * share;
+    const rateOf = (series: number): number =>
+      rateWithin ? rateWithin(series, offsets[row + series]) : offsets[row + series];
     let [received, transmitted] = [0, 0];
-    for (const port of ports) {
-      received += offsets[row + port.receive];
-      transmitted += offsets[row + port.transmit];
+    for (let at = 0; at < ports.length; at++) {
+      received += into[at] = rateOf(ports[at].receive);
+      transmitted += outOf[at] = rateOf(ports[at].transmit);
     }
     if (!(received > 0 && transmitted > 0)) return;
     const bounds = entryOf(this.bounds, ports, () => new Float64Array(ports.length ** 2 * 2));
     for (let a = 0; a < ports.length; a++) {
-      const [intoA, outOfA] = [offsets[row + ports[a].receive], offsets[row + ports[a].transmit]];
+      const [intoA, outOfA] = [into[a], outOf[a]];
       for (let b = 0; b < ports.length && intoA > 0; b++) {
         if (a === b) continue;
-        const [intoB, outOfB] = [offsets[row + ports[b].receive], offsets[row + ports[b].transmit]];
+        const [intoB, outOfB] = [into[b], outOf[b]];
         const most = Math.min(intoA, outOfB);
         // No packet leaves by the port that it came in by, so what the other ports cannot account for went from A to B.
         const least = Math.max(intoA - (transmitted - outOfA - outOfB), outOfB - (received - intoA - intoB), 0);

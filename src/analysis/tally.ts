@@ -1,6 +1,6 @@
 import type { Direction } from '../model/table.js';
 import { SECOND } from '../support/time.js';
-import { capacityOfFlow, type Columns, type Flow, type LinkWindows, type Subject } from './link-windows.js';
+import { capacityOfFlow, type Flow, type LinkWindows, type Subject } from './link-windows.js';
 
 /** A link counts as saturated from this share of its capacity. */
 export const SATURATION = 0.9;
@@ -47,6 +47,9 @@ const [WRITES, READ_REQUESTS, READ_DATA, PACKETS, PACKET_BYTES, CELLS] = [11, 12
 
 export const bytesOf = ({ receive, transmit }: Figures): number => (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
 
+/** The rate of a series in a part of a window, where that is known to differ from the whole window's. */
+export type RateWithin = (series: number, rate: number) => number;
+
 /** The sums of all links over one stretch of time, which may have holes. Every figure that is shown comes from here. */
 export class Tally {
   private cells = new Float64Array(0);
@@ -61,13 +64,8 @@ export class Tally {
     }
   }
 
-  /** Adds a share of one window. `rateWithin` gives the rate in that part, if it is known to differ from the window's. */
-  add(
-    windows: LinkWindows,
-    window: number,
-    share: number,
-    rateWithin?: (columns: Columns, rate: number) => number,
-  ): void {
+  /** Adds a share of one window. */
+  add(windows: LinkWindows, window: number, share: number, rateWithin?: RateWithin): void {
     const { samples, columns } = windows;
     const { observed } = windows.roles;
     const { offsets } = samples;
@@ -86,7 +84,7 @@ export class Tally {
       if (!(rate >= 0)) continue;
       const cells = this.cellsFor(each.flow);
       const at = each.flow.id * CELLS;
-      const within = rateWithin ? rateWithin(each, rate) : rate;
+      const within = rateWithin ? rateWithin(each.rate, rate) : rate;
       const use = each.utilization < 0 ? rate / capacityOfFlow(each.flow) : offsets[row + each.utilization];
       cells[at + BYTES] += within * seconds;
       cells[at + TIME] += seconds;
@@ -98,13 +96,14 @@ export class Tally {
         cells[at + PACKETS] += (within * seconds) / packetSize;
         cells[at + PACKET_BYTES] += within * seconds;
       }
-      // A window that lies mostly outside the stretch says little of its peak.
-      if (share >= 0.5 && rate > cells[at + PEAK]) [cells[at + PEAK], cells[at + PEAK_AT]] = [rate, end];
+      // A window that lies mostly outside the stretch says little of its peak, and a neighbour's burst is not ours.
+      const own = share < 0.5 ? 0 : within < rate ? within / rate : 1;
+      if (rate * own > cells[at + PEAK]) [cells[at + PEAK], cells[at + PEAK_AT]] = [rate * own, end];
       if (!(use >= 0)) continue;
       cells[at + USE] += (rate > 0 ? (use * within) / rate : use) * seconds;
       cells[at + USE_TIME] += seconds;
       if (use > MAX_UTILIZATION) continue;
-      if (share >= 0.5 && use > cells[at + PEAK_USE]) cells[at + PEAK_USE] = use;
+      if (use * own > cells[at + PEAK_USE]) cells[at + PEAK_USE] = use * own;
       if (use < SATURATION) continue;
       cells[at + FULL_TIME] += seconds;
       cells[at + FULL_AT] ||= end;

@@ -1,6 +1,6 @@
 // The figures of ranges, for people. The report shows the same cells.
 
-import { describeLink, findingOf } from '../analysis/finding.js';
+import { describeLink, describeWay, deviceName, findingOf } from '../analysis/finding.js';
 import {
   hasRanges,
   type LinkFigures,
@@ -70,7 +70,7 @@ export function switchText({
   toHostBytes,
   fromHostBytes,
 }: SwitchFigures): string | undefined {
-  const name = host ? `${host}: ${title}` : title;
+  const name = deviceName({ host, title });
   if (peerToPeerBytes === null) return `${name}: which way the bytes went is known only with all of its ports`;
   const [up, down] = [toHostBytes ?? 0, fromHostBytes ?? 0];
   if (peerToPeerBytes + up + down === 0) return undefined;
@@ -83,7 +83,7 @@ function routesText({ flows }: SwitchFigures): string[] {
     ({ from, to, minBytes, maxBytes }) =>
       `${from} to ${to}: ${[...new Set([minBytes, maxBytes].map(size))].join(' to ')}`,
   );
-  return texts.length > 0 ? [`    by port, ${listed(texts, MAX_ROUTES)}`] : [];
+  return texts.length > 0 ? [`    Flows by port: ${listed(texts, MAX_ROUTES)}`] : [];
 }
 
 /** What a reader must know of these figures, a sentence or two each. */
@@ -117,23 +117,31 @@ export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
 
 const leftOut = (count: number, what: string): string[] => (count > 0 ? [`${counted(count, what)} not shown`] : []);
 
+/** These links under the names of their devices, and under each switch which way its bytes went. */
+function deviceRows(range: RangeFigures, links: readonly LinkFigures[]): string[][] {
+  return [...new Set(links.map(deviceName))].flatMap((name) => {
+    const chip = range.switches.find((each) => deviceName(each) === name);
+    const rows = links
+      .filter((link) => deviceName(link) === name)
+      .map((link) => [`    ${describeWay(link)}`, ...linkCells(link, range).slice(1)]);
+    return [
+      [`  ${(chip && switchText(chip)) ?? name}`],
+      ...rows,
+      ...(chip ? routesText(chip) : []).map((line) => [line]),
+    ];
+  });
+}
+
 /** The finding, then each range with its links. */
 export function formatAnalysis(run: RunFigures, maxRanges: number, maxLinks: number): string {
   const shown = run.ranges.slice(0, maxRanges);
   const rows = shown.flatMap((range) => {
     const links = activeLinks(range);
-    const chips = range.switches
-      .slice(0, maxLinks)
-      .flatMap((chip) => [switchText(chip) ?? []].flat().flatMap((line) => [`  ${line}`, ...routesText(chip)]));
     return [
       [''],
       [`${shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH)}: ${rangeTimes(range)}`],
-      ...links
-        .slice(0, maxLinks)
-        .map((link) => linkCells(link, range).map((text, column) => (column === 0 ? `  ${text}` : text))),
-      ...[...leftOut(links.length - maxLinks, 'quieter link').map((line) => `  ${line}`), ...chips].map((line) => [
-        line,
-      ]),
+      ...deviceRows(range, links.slice(0, maxLinks)),
+      ...leftOut(links.length - maxLinks, 'quieter link').map((line) => [`  ${line}`]),
     ];
   });
   const notes = [

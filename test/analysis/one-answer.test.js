@@ -47,8 +47,10 @@ describe('one analysis', () => {
         lanescope(['report', path, '-o', '-']),
       ]);
       const { readings } = JSON.parse(watch.stdout.trimEnd().split('\n').at(-1));
-      assert.ok(readings.length > 1);
-      for (const { title, subject, receive, transmit, observed, errors } of readings) {
+      // The report has a word in place of the zeros of an empty slot.
+      const live = readings.filter(({ receive, transmit }) => receive.peakRate + transmit.peakRate > 0);
+      assert.ok(live.length > 1);
+      for (const { title, subject, receive, transmit, observed, errors } of live) {
         const rates = [receive, transmit].flatMap(({ meanRate, peakRate }) =>
           [meanRate, peakRate].map((rate) => withPrefix(rate, 'B/s')),
         );

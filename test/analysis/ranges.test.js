@@ -19,10 +19,12 @@ const rangeOf = (name, from, to, more) => ({
   ...more,
 });
 
-/** One port at 10 ms, with each range in the batch after its end. */
+/** One port at 10 ms. A range is in each batch while it is open, and in the one after its end. */
 function* play(seconds, valueOf, ranges, table = switchTable({ ports: [16] })) {
   for (const batch of playTables([table], seconds, valueOf)) {
-    yield { ...batch, ranges: ranges.filter(({ end }) => end <= batch.time && end > batch.time - 200 * MS) };
+    const { time } = batch;
+    const due = ranges.filter(({ start, end }) => start <= time && end > time - 200 * MS);
+    yield { ...batch, ranges: due.map((range) => (range.end > time ? { ...range, end: time, isOpen: true } : range)) };
   }
 }
 
@@ -55,7 +57,7 @@ describe('the analysis of ranges', () => {
       ],
     );
     assertNear(link('during').saturatedSeconds, 0.2, 1e-9);
-    assert.deepEqual([link('during').peakRate, link('after').peakRate], [9.5e9, 9.5e9 * 0.3]);
+    assert.deepEqual([link('during').peakRate, link('after').peakRate], [9.5e9, 0]);
   });
 
   it('loses and invents no byte, however a run is cut into ranges', () => {
@@ -143,11 +145,11 @@ describe('the analysis of ranges', () => {
 
 describe('comparing runs', () => {
   /** Steps of about 100 ms, with 3% of noise and now and then a stall. */
-  function noisyRun(seed, { steps = 20, factor = () => 1, valueOf = steadyValue } = {}) {
+  function noisyRun(seed, { steps = 20, factor = () => 1, values = steadyValue } = {}) {
     const draws = fc.sample(fc.noBias(fc.integer({ min: -1000, max: 1000 })), { seed, numRuns: steps * 2 });
     const length = (step) => (100 + draws[step] / 200 + (draws[steps + step] > 900 ? 60 : 0)) * factor(step);
     const ranges = Array.from({ length: steps }, (_, step) => rangeOf('step', step * 500, step * 500 + length(step)));
-    return analyzed(play(steps / 2, valueOf, ranges), { perInstance: true });
+    return analyzed(play(steps / 2, values, ranges), { perInstance: true });
   }
   const verdictOf = async (before, after) => compareRuns(await before, await after, 0.05)[0];
 
@@ -166,7 +168,7 @@ describe('comparing runs', () => {
     assert.equal((await verdictOf(noisyRun(1, { steps: 120 }), sometimes)).verdict, 'regression');
     const { verdict, changes } = await verdictOf(
       noisyRun(1),
-      noisyRun(1, { valueOf: (series, window) => steadyValue(series, window) * 1.5 }),
+      noisyRun(1, { values: (series, window) => steadyValue(series, window) * 1.5 }),
     );
     assert.deepEqual(
       [verdict, changes.map(({ figure, sign }) => [figure, sign])],
@@ -184,7 +186,7 @@ describe('comparing runs', () => {
     const few = await verdictOf(noisyRun(1, { steps: 4 }), noisyRun(2, { factor: () => 2 }));
     const blind = await verdictOf(
       noisyRun(1),
-      noisyRun(1, { valueOf: (series, window) => (window % 5 === 0 ? steadyValue(series, window) : NaN) }),
+      noisyRun(1, { values: (series, window) => (window % 5 === 0 ? steadyValue(series, window) : NaN) }),
     );
     assert.deepEqual([few.verdict, blind.verdict], ['none', 'none']);
     assert.match(`${few.reason} ${blind.reason}`, /too few instances \(4\).*too little of its links was observed/);

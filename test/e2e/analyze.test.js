@@ -56,6 +56,21 @@ describe('analyze, on real programs', () => {
     for (const bound of [minBytes, maxBytes]) assertNear(bound, 3.6e9 * STEPS, 0.06);
   });
 
+  it('gives no flow more bytes than crossed its ports, also in a range whose neighbours are busy', async () => {
+    const { range, link } = await analyze(direct.path);
+    const { flows } = range('compute').switches[0];
+    assert.ok(flows.length > 0);
+    for (const { from, to, maxBytes } of flows)
+      assert.ok(
+        maxBytes <= Math.min(link('compute', from, 'receive').bytes, link('compute', to, 'transmit').bytes) + 1,
+      );
+  });
+
+  it('speaks of the chosen range alone', async () => {
+    const { finding } = await analyze(direct.path, '--range', 'all-reduce');
+    assert.match(finding, /^No link reached 90%.* Port 48 .* in "all-reduce" at 4\d\.\d GB\/s/);
+  });
+
   for (const enable of ['lanescope,-s,h3p', 'h3_sw_counters']) {
     it(`finds the same in a report of plain nsys with ${enable}`, async () => {
       const run = await startProfile(`${enable},--scenario,training,-i,0`, inStep(500)).finished;

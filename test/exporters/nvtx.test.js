@@ -11,7 +11,7 @@ function drawn(windows, recordingSince = 0) {
   const submit = ([, count], times, values) => {
     for (let at = 0; at < count; at++) samples.push([times[at], values[at * 2], values[at * 2 + 1]]);
   };
-  const sink = new NvtxSink({ recordingSince, addGroup: () => 0, submit }, layout);
+  const sink = new NvtxSink({ recordingSince, addGroup: () => 0, note() {}, submit }, layout);
   const table = tableOf([RATE, HEAT]);
   const arrays = [
     [0, 1],

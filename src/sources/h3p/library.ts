@@ -17,6 +17,8 @@ import { simulatorScript } from './simulator-script.js';
 const DEFAULT_LIBRARY = 'libh3ppci.so';
 const WHERE_FROM = "from H3 Platform's SW_NSYS_Plugin";
 
+const scans = new WeakMap<Options, Promise<OpenChip[]>>();
+
 /** A chip whose registers this process can reach. */
 export interface OpenChip extends Chip {
   readonly library: Handle<'h3p'>;
@@ -72,6 +74,8 @@ async function explainLoadFailure(message: string, library: string, options: Opt
     return new Failure(`${isForeign ? `${library} is not for this processor` : `There is no ${library}`}. ${remedy}`);
   }
   const address = await findSwitchInSysfs(options);
+  // The library may yet be installed for it.
+  if (address) scans.delete(options);
   // These chips are in many servers that are not H3 Platform's, so one without the library is no fault.
   return new Absent(
     `${address ? `A switch is at ${address}, but` : 'No H3P switch found, and'} ${library} is not installed. ${remedy}`,
@@ -125,8 +129,6 @@ async function scanChips(options: Options): Promise<OpenChip[]> {
     return { index, address: formatPciAddress(chip), model, serial, simulated, ports, library, handle };
   });
 }
-
-const scans = new WeakMap<Options, Promise<OpenChip[]>>();
 
 /**
  * Every chip as the library lists it, which may be one chip twice. Throws if there is none that can be used.

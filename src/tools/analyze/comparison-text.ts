@@ -21,20 +21,21 @@ export function parseTolerance(text: string): number {
   return value / 100;
 }
 
+function changeText(factor: number): string {
+  if (factor >= 10) return `${Math.round(factor)} times`;
+  const size = percent(Math.abs(factor - 1));
+  return size === '0%' ? size : (factor < 1 ? '-' : '+') + size;
+}
+
 function cellsOf({ figure, link, before, after }: Change): string[] {
   const format = (value: number): string =>
     figure === 'bytes' ? withPrefix(value, 'B') : formatDuration(Number((value * SECOND).toPrecision(3)));
   const spread = ({ mean, deviation }: Spread): string => (mean === 0 ? '0' : `${format(mean)} ± ${format(deviation)}`);
-  const ratio = after.mean / before.mean - 1;
+
   const what = link
     ? `${figure === 'bytes' ? 'bytes' : 'time saturated'}: ${describeLink(link)}`
     : `time (${before.count} and ${after.count} instances)`;
-  return [
-    `  ${what}`,
-    spread(before),
-    spread(after),
-    Math.abs(ratio) < 10 ? `${ratio < 0 ? '-' : '+'}${percent(Math.abs(ratio))}` : 'new',
-  ];
+  return [`  ${what}`, spread(before), spread(after), before.mean === 0 ? 'new' : changeText(after.mean / before.mean)];
 }
 
 function headline(all: readonly RangeComparison[], tolerance: number): string[] {

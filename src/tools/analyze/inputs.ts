@@ -132,7 +132,7 @@ export async function analyzeFiles(
     for (const input of inputs) notices.push(...(await input.finish()));
   }
   chooser?.check();
-  const run = combineRuns(runs);
+  const run = { ...combineRuns(runs), ...(chooser && { isChosen: true }) };
   if (!hasRanges(run))
     notices.push(
       'There are no NVTX ranges, so the whole run is the one range. "lanescope record -- APP" captures those of an application.',
