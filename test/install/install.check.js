@@ -7,9 +7,10 @@ import { dirname, join } from 'node:path';
 import { fetchNsys, fromCondaForge } from '../../scripts/peers.js';
 import { assertRefusal, start } from '../support/cli.js';
 import { ROOT, tempFolder, writeTree } from '../support/files.js';
-import { needNsys, privateNsys, readReport } from '../support/nsys.js';
+import { needNsys, privateNsys } from '../support/nsys.js';
 import { needRoot, publicFolder, publicNsys, startAsNobody } from '../support/other-user.js';
 import { needPeer } from '../support/peers.js';
+import { assertCounters, succeed } from './support.js';
 
 /** Without what `npm run` adds, which would point a nested npm at this checkout. */
 const plain = (env) => ({
@@ -26,19 +27,8 @@ const plain = (env) => ({
   ...env,
 });
 
-async function succeed(run) {
-  const { status, stdout, stderr } = await run.finished;
-  assert.equal(status, 0, stdout + stderr);
-  return stdout;
-}
-
 const npm = (args, cwd, env) => succeed(start('npm', [...args, '--prefer-offline'], { cwd, env: plain(env) }));
 const PROFILE = ['profile', '--simulate', '--', 'sleep', '1'];
-
-function assertCounters(folder) {
-  const { groups } = readReport(join(folder, 'report1.nsys-rep'));
-  assert.ok(groups.some((group) => 'Receive' in group.rows && group.mean('Receive') > 1e9));
-}
 
 async function assertProfiles(lanescope, env) {
   const cwd = tempFolder();
