@@ -168,18 +168,30 @@ export class RangeAnalysis implements Sink {
 }
 
 function linksOf(of: Subject, { spreads }: RangeSums, tally: Tally, seconds: number): LinkFigures[] {
-  const { source, device, title, subject, simulated, link, newErrors, ...traffic } = tally.figuresOf(of, seconds);
+  const figures = tally.figuresOf(of, seconds);
+  const { source, device, title, subject, simulated, link, newErrors } = figures;
   return DIRECTIONS.flatMap((direction) => {
-    const [flow, own] = [of.flows[direction], traffic[direction]];
+    const [flow, own] = [of.flows[direction], figures[direction]];
     if (!flow || !own || own.measuredSeconds + own.bytes === 0) return [];
     const spread = spreads.get(flow);
     return {
-      ...{ source, device, port: link?.port ?? null, direction, kind: link?.kind, role: link?.role, peer: link?.peer },
-      ...{ title, subject, simulated, windowSeconds: flow.interval / SECOND, ...own },
+      source,
+      device,
+      port: link?.port ?? null,
+      direction,
+      kind: link?.kind,
+      role: link?.role,
+      peer: link?.peer,
+      title,
+      subject,
+      simulated,
+      windowSeconds: flow.interval / SECOND,
       measuredRatio: Math.min(own.measuredSeconds / seconds, 1),
       saturatedRatio: own.saturatedSeconds && own.saturatedSeconds / seconds,
       newErrors,
       perInstance: spread && { bytes: spread.bytes.spread, saturatedSeconds: spread.saturatedSeconds.spread },
+      // Last, since an object that begins with a spread takes several times the memory.
+      ...own,
     };
   });
 }

@@ -105,13 +105,13 @@ export class Routes {
     const isMeasured = upstream.some(
       ({ flows }) => flows.receive && tally.trafficOf(flows.receive, seconds).measuredSeconds > 0,
     );
-    const isComplete =
-      isMeasured &&
-      (livePorts === undefined
-        ? Math.abs(received - transmitted) <= MAX_IMBALANCE * received
-        : ports.filter(({ link }) => link?.role === 'upstream' || link?.peer).length >= livePorts);
+    const isBalanced = Math.abs(received - transmitted) <= MAX_IMBALANCE * received;
+    const knownPorts = ports.filter(({ link }) => link?.role === 'upstream' || link?.peer).length;
+    const isComplete = isMeasured && (livePorts === undefined ? isBalanced : knownPorts >= livePorts);
     const [toHost, fromHost] = [bytes(upstream, 'transmit'), bytes(upstream, 'receive')];
-    const routes = isComplete ? this.routes().filter(({ maxBytes }) => maxBytes > MIN_RATE * seconds) : [];
+    // The bounds rest on every byte that comes in going out again.
+    const routes =
+      isComplete && isBalanced ? this.routes().filter(({ maxBytes }) => maxBytes > MIN_RATE * seconds) : [];
     const portOf = ({ link }: Subject): string => String(link?.port);
     return {
       device: ports[0].device,

@@ -43,6 +43,7 @@ export default class Serve extends BaseCommand {
     process.exitCode = await sampleInto([...choices, eventLog], {
       options,
       until: () => stopped,
+      waitsForDrivers: true,
       batchesOf(session) {
         const batches = change?.batchesOf(session) ?? session;
         return monitor?.watch(batches) ?? batches;

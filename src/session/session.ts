@@ -4,7 +4,7 @@ import { defineSeries, type Series, type Table } from '../model/table.js';
 import { isHealthDue } from '../sampling/window-grid.js';
 import type { Options } from '../settings/options.js';
 import { sameItems } from '../support/collections.js';
-import { Failure } from '../support/errors.js';
+import { DriverNotLoaded, Failure } from '../support/errors.js';
 import { packageVersion } from '../support/package.js';
 import { MILLISECOND, now, SECOND, within } from '../support/time.js';
 import { nothingToSample, type Search, searchSources } from './discover.js';
@@ -35,8 +35,11 @@ export class LiveSession implements Session {
   private closing: Promise<void> | undefined;
   private wake = (): void => undefined;
 
-  /** Throws if a source that was asked for cannot start, or if none can. Other failures become events. */
-  static async open(options: Options): Promise<LiveSession> {
+  /**
+   * Throws if a source that was asked for cannot start, or if none can. Other failures become events.
+   * With `waitsForDrivers`, so does that of a source that was asked for and whose driver is not loaded yet.
+   */
+  static async open(options: Options, waitsForDrivers = false): Promise<LiveSession> {
     const session = new LiveSession();
     const starts: Promise<Failure | undefined>[] = [];
     try {
@@ -46,12 +49,14 @@ export class LiveSession implements Session {
         return within(HEAD_START, started, undefined);
       });
       session.ready = Promise.all(starts);
+      let isWaiting = false;
       for (const [index, { required }] of searches.entries()) {
         const failure = required ? await starts[index] : undefined;
-        if (failure) throw failure;
+        if (waitsForDrivers && failure instanceof DriverNotLoaded) isWaiting = true;
+        else if (failure) throw failure;
       }
       await within(SECOND / 2, session.ready, undefined);
-      const isIdle = (): boolean => session.sources.every(({ feeds }) => feeds.length === 0);
+      const isIdle = (): boolean => !isWaiting && session.sources.every(({ feeds }) => feeds.length === 0);
       const failures = isIdle() ? await Promise.all(starts) : [];
       if (isIdle()) throw failures.find(Boolean) ?? nothingToSample();
     } catch (error) {

@@ -13,6 +13,9 @@ export class UsageError extends Failure {
 /** The machine does not have this source. Unlike other failures, it is no fault unless the source was asked for. */
 export class Absent extends Failure {}
 
+/** Its driver may yet be loaded, as at boot. */
+export class DriverNotLoaded extends Absent {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

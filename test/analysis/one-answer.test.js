@@ -63,6 +63,14 @@ describe('one analysis', () => {
     });
   }
 
+  it('sees a detour in the scenario that has one, and none where ports are merely busy', () => {
+    const suspects = ['redirected', 'training', 'steady', 'errors', 'bursts'];
+    assert.deepEqual(
+      suspects.filter((scenario) => recordings[scenario].summary.includes('GPUDirect')),
+      ['redirected'],
+    );
+  });
+
   it('gives the observed share of the whole run, also for a switch that hangs after one second of five', () => {
     const [good, hung] = [...recordings.hung.summary.matchAll(/observed (\d+)%/g)].map(([, share]) => Number(share));
     assert.ok(good > 80 && hung >= 10 && hung <= 22, `${good}, ${hung}`);

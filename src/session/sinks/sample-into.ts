@@ -10,6 +10,7 @@ interface Sampling {
   readonly until: (session: LiveSession) => Promise<number> | Promise<void>;
   readonly observers?: Parameters<SinkSet['consume']>[1];
   readonly log?: (message: string) => void;
+  readonly waitsForDrivers?: boolean;
   /** What the sinks get, if not the session itself. */
   readonly batchesOf?: (session: LiveSession) => AsyncIterable<Batch>;
 }
@@ -17,9 +18,9 @@ interface Sampling {
 /** Opens the sources, then the sinks, and feeds them. Both are closed before it settles, with the exit status. */
 export async function sampleInto(
   choices: readonly SinkChoice[],
-  { options, until, observers, log, batchesOf }: Sampling,
+  { options, until, observers, log, waitsForDrivers, batchesOf }: Sampling,
 ): Promise<number> {
-  const session = await LiveSession.open(options);
+  const session = await LiveSession.open(options, waitsForDrivers);
   try {
     const sinks = await SinkSet.open(choices, log, liveOrigin(options, log));
     const ended = until(session).finally(() => session.close());

@@ -1,5 +1,5 @@
 import type { Source } from '../../sampling/source.js';
-import { Absent } from '../../support/errors.js';
+import { DriverNotLoaded } from '../../support/errors.js';
 import { GPU_FIELDS, INTERCONNECT_TRAFFIC } from '../common/gpu/fields.js';
 import { listTrafficFields } from '../common/traffic.js';
 import { findAddresses } from './cards.js';
@@ -14,7 +14,7 @@ const amd: Source = {
   fields: [...OFFERED.map((name) => GPU_FIELDS[name]), ...listTrafficFields(INTERCONNECT_TRAFFIC)],
   async discover(options) {
     const addresses = findAddresses(options.sysfs);
-    if (addresses.length === 0) throw new Absent('No GPU is bound to the amdgpu driver.');
+    if (addresses.length === 0) throw new DriverNotLoaded('No GPU is bound to the amdgpu driver.');
     return (await import('./discover.js')).discover(addresses, options);
   },
 };

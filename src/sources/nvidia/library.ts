@@ -1,7 +1,7 @@
 import { addon } from '../../native/addon.js';
 import type { OpenNvml } from '../../native/nvml.js';
 import type { Options } from '../../settings/options.js';
-import { Absent, Failure, messageOf } from '../../support/errors.js';
+import { Absent, DriverNotLoaded, Failure, messageOf } from '../../support/errors.js';
 import { MILLISECOND, within } from '../../support/time.js';
 import { oneAtATime } from './one-at-a-time.js';
 import { reasonOf, STATUS } from './status.js';
@@ -23,7 +23,9 @@ function explainStatus(status: number, path: string): Failure {
     case STATUS.noGpu:
       return new Absent("NVIDIA's driver lists no GPU. In a container, pass one in, as with docker run --gpus all.");
     case STATUS.noDriver:
-      return new Absent("NVML is installed, but NVIDIA's kernel driver is not loaded. Load it with modprobe nvidia.");
+      return new DriverNotLoaded(
+        "NVML is installed, but NVIDIA's kernel driver is not loaded. Load it with modprobe nvidia.",
+      );
     case STATUS.noFunction:
       return new Failure(`${path} is not NVML. Point --nvml-library at the driver's ${DEFAULT_LIBRARY}.`);
     case STATUS.versionMismatch:

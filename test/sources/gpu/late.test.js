@@ -73,6 +73,18 @@ const CASES = {
       await serve.stop();
     }
   },
+  async 'serve waits for a driver that is its only source, and shows it as down meanwhile'() {
+    const nvml = new StandInNvml({ initStatus: 9 });
+    const serve = await startServe(['--source=nvidia', `--nvml-library=${nvml.library}`]);
+    try {
+      const early = await serve.scrapeUntil((scrape) => scrape.all('lanescope_source_up').length > 0);
+      assert.ok(early.all('lanescope_source_up').every(({ value }) => value === 0));
+      nvml.set(0, { initStatus: 0 });
+      await serve.scrapeUntil((scrape) => scrape.all('gpu_utilization_ratio').length === 1, 30);
+    } finally {
+      await serve.stop();
+    }
+  },
   'NVML takes 13 s to start, and the other sources do not wait': () => slowStart({ initMs: 13_000 }, 'all'),
   'each NVIDIA GPU takes 6 s to attach, and none is given up': () => slowStart({ attachMs: 6000 }, SECOND_GPU),
   'an NVIDIA GPU joins others, and only the kernel driver lists it': () => lateNvidiaGpu({}, true),
