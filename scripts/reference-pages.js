@@ -76,7 +76,10 @@ function commandSection({ id, summary, description, usage, args, flags, examples
   const lines = examples.map((example) => (typeof example === 'string' ? example : example.command));
   return [
     `## ${name}`,
-    code(`lanescope ${usage ?? words.filter(Boolean).join(' ')}`),
+    [usage ?? words.filter(Boolean).join(' ')]
+      .flat()
+      .map((line) => code(`lanescope ${line}`))
+      .join(' or '),
     prose(`${summary}. ${description ?? ''}`),
     rows.length > 0 ? table(['Takes', 'Meaning'], rows) : '',
     shared.length > 0 ? `[Sampling flags](#sampling-flags): ${shared.length === sampling.length ? 'all' : some}.` : '',
@@ -99,7 +102,7 @@ export function commandsPage(all) {
     '# Commands',
     GENERATED,
     table(['Command', 'Does'], index),
-    "The exit status is 0 for success, 1 for a failure or a fault that `doctor` found, and 2 for wrong usage. With `-- APP`, it is the application's own.",
+    "The exit status is 0 for success, 1 for a failure, a fault that `doctor` found or a regression that `compare` found, and 2 for wrong usage. With `-- APP`, it is the application's own, unless that is 0 and nothing was measured or written.",
     '## Sampling flags',
     'The commands and both nsys plugins share these. Each also reads `LANESCOPE_<NAME>`, such as `LANESCOPE_H3P_LIBRARY`. Lists take commas or repeats, and names ignore letter case.',
     table(['Flag', 'Meaning'], sampling.map(flagRow)),

@@ -31,7 +31,7 @@ uint32_t named(uint32_t domain, const wchar_t* text) {
   std::array<char, kMaxNameBytes + 4> bytes{};
   size_t length = 0;
   for (; *text != 0 && length < kMaxNameBytes; text++) {
-    const auto code = static_cast<uint32_t>(*text);
+    const auto code = static_cast<uint32_t>(std::char_traits<wchar_t>::to_int_type(*text));
     const unsigned more = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
     bytes[length++] = static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> (6 * more));
     for (unsigned part = more; part-- > 0;) bytes[length++] = static_cast<char>(0x80U | (code >> (6 * part) & 0x3fU));

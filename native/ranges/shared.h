@@ -61,6 +61,7 @@ struct Chunk {
   std::array<Record, kChunkRecords> records;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): `dropped` is written often, and has a cache line to itself
 struct Shared {
   uint64_t magic;
   uint64_t pidNamespace;

@@ -164,8 +164,8 @@ uint32_t nameOf(uint32_t domain, std::string_view text) {
     std::atomic<uint32_t>& cell = shared->namesByHash[slot % shared->namesByHash.size()];
     uint32_t number = cell.load(std::memory_order_acquire);
     if (number == 0) {
-      if (added == 0 && (shared->nameCount.load(kRelaxed) >= kMaxNames || (added = ++shared->nameCount) > kMaxNames))
-        break;
+      if (added == 0 && shared->nameCount.load(kRelaxed) < kMaxNames) added = ++shared->nameCount;
+      if (added == 0 || added > kMaxNames) break;
       Name& name = shared->names[added - 1];
       name.domain = domain;
       name.length = text.copy(name.text.data(), text.size());

@@ -89,6 +89,10 @@ function linkChanges(
   return { changes, unseen };
 }
 
+/** The mean time of the instances that never ended. */
+const unclosedTime = ({ seconds, unclosed, duration }: RangeFigures): number =>
+  unclosed > 0 ? (seconds - duration.mean * duration.count) / unclosed : 0;
+
 function compareRange(
   runs: readonly RunFigures[],
   before: RangeFigures,
@@ -110,19 +114,24 @@ function compareRange(
   if (fewest < MIN_INSTANCES)
     return none(`too few instances (${fewest}) to tell a change from noise; it takes ${MIN_INSTANCES}`);
   const sign = signOf(before.duration, after.duration, tolerance);
-  const isShort = before.isEstimate || after.isEstimate;
-  const { changes, unseen } = isShort ? { changes: [], unseen: 0 } : linkChanges(runs, [before, after], tolerance);
+  if (unclosedTime(after) > 2 * Math.max(unclosedTime(before), before.duration.mean + 3 * before.duration.deviation)) {
+    const reason = 'an instance was still open after more than twice its usual time';
+    return { name, domain, verdict: 'regression', reason, changes: [{ ...time, sign }] };
+  }
+  const timeOnly =
+    before.isEstimate || after.isEstimate
+      ? 'it is too short for the sampling windows, so only its time is compared'
+      : [before, after].some(({ seconds, openSeconds }) => seconds > openSeconds * 1.01)
+        ? 'its instances overlap and share their bytes, so only its time is compared'
+        : undefined;
+  const { changes, unseen } = timeOnly ? { changes: [], unseen: 0 } : linkChanges(runs, [before, after], tolerance);
   const signs = changes.map((change) => change.sign);
   // Traffic that has moved to another link is no regression if the range got faster by it.
   const overall = sign || (signs.includes(1) ? 1 : Math.min(...signs, 0));
   const isBlind =
     unseen > 0 ||
     [before, after].some(({ links }) => links.length === 0) !== (before.links.length + after.links.length === 0);
-  const reason = isBlind
-    ? 'too little of its links was observed to compare their traffic'
-    : isShort
-      ? 'it is too short for the sampling windows, so only its time is compared'
-      : undefined;
+  const reason = isBlind ? 'too little of its links was observed to compare their traffic' : timeOnly;
   const verdict = overall > 0 ? 'regression' : overall < 0 ? 'improvement' : isBlind ? 'none' : 'unchanged';
   return { name, domain, verdict, reason, changes: [{ ...time, sign }, ...changes] };
 }

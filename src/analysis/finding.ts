@@ -62,6 +62,14 @@ function rangeOf(
   return highest(pairs, ([, within]) => amountOf(within) ** 2 / within.measuredSeconds) ?? [whole, link];
 }
 
+/** The link and range with the highest mean use. The whole run wins only if no range stands out from it. */
+function fullestOf({ ranges, whole, isChosen }: RunFigures, minBytes: number): [RangeFigures, LinkFigures] | undefined {
+  const pairs = (isChosen ? ranges : [...ranges.filter(({ isEstimate }) => !isEstimate), whole]).flatMap((range) =>
+    range.links.filter(({ bytes }) => bytes > minBytes).map((link): [RangeFigures, LinkFigures] => [range, link]),
+  );
+  return highest(pairs, ([, { utilization }]) => utilization);
+}
+
 function sharersOf({ links }: RangeFigures, link: LinkFigures): string[] {
   if (link.role !== 'upstream') return [];
   const ends = links.filter(
@@ -109,15 +117,15 @@ export function findingOf(run: RunFigures): Finding {
   const links = (run.isChosen ? run.ranges : [run.whole]).flatMap((range) => range.links);
   const full = highest(links, ({ saturatedSeconds }) => saturatedSeconds);
   const busiest = highest(links, ({ bytes }) => bytes);
-  const nearest =
-    highest(links, ({ utilization = 0, bytes }) => (bytes > (busiest?.bytes ?? 0) / 100 ? utilization : 0)) ?? busiest;
-  const chosen = full ?? nearest;
+  const chosen = full ?? busiest;
   if (!chosen)
     return {
       sentences: [links.length > 0 ? 'No link carried any traffic.' : 'No traffic was measured.'],
       isSaturated: false,
     };
-  const [range, link] = rangeOf(run, chosen, full ? (each) => each.saturatedSeconds ?? 0 : (each) => each.bytes);
+  const [range, link] = full
+    ? rangeOf(run, full, (each) => each.saturatedSeconds ?? 0)
+    : (fullestOf(run, chosen.bytes / 100) ?? rangeOf(run, chosen, (each) => each.bytes));
   const rate = withPrefix(link.meanRate ?? 0, 'B/s');
   const instances = range.count > 1 ? `, over ${counted(range.count, 'instance')}` : '';
   const estimate = range.isEstimate ? ' That is an estimate, as the range is short.' : '';
@@ -136,10 +144,13 @@ export function findingOf(run: RunFigures): Finding {
     };
   }
   const isKnown = link.utilization !== undefined;
-  const verdict = isKnown
-    ? `No link reached ${percent(SATURATION)} of its capacity. The nearest was`
-    : 'The busiest link was';
+  const isSaturated = Number(link.utilization) >= SATURATION;
+  const verdict = isSaturated
+    ? 'A link was full on average:'
+    : isKnown
+      ? `No link reached ${percent(SATURATION)} of its capacity. The nearest was`
+      : 'The busiest link was';
   const use = isKnown ? `${percent(link.utilization)} of its capacity` : 'and its capacity is not known';
   const answer = `${verdict} ${describeLink(link)}: ${withPrefix(link.bytes, 'B')} in ${nameOf(range)} at ${rate}, ${use}.${estimate}`;
-  return { sentences: [answer, ...detourOf(run)], range, link, isSaturated: false };
+  return { sentences: [answer, ...detourOf(run)], range, link, isSaturated };
 }

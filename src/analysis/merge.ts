@@ -85,11 +85,12 @@ export async function* mergeStreams(
 
 function combineRanges(parts: readonly (readonly [host: string, range: RangeFigures])[]): RangeFigures {
   const ranges = parts.map(([, range]) => range);
-  const sum = (key: 'count' | 'unclosed' | 'seconds' | 'openSeconds'): number =>
+  const sum = (key: 'count' | 'unclosed' | 'cut' | 'seconds' | 'openSeconds'): number =>
     ranges.reduce((total, range) => total + range[key], 0);
   return {
     ...ranges[0],
     ...{ count: sum('count'), unclosed: sum('unclosed'), seconds: sum('seconds'), openSeconds: sum('openSeconds') },
+    cut: sum('cut'),
     duration: poolSpreads(ranges.map(({ duration }) => duration)),
     isEstimate: ranges.some(({ isEstimate }) => isEstimate),
     links: parts.flatMap(([host, { links }]) => links.map((link) => ({ host, ...link }))),

@@ -67,15 +67,7 @@ export class RangeAnalysis implements Sink {
   /** Call once, after the last batch. */
   finish(): RunFigures {
     this.foldUntil(Infinity);
-    for (const range of this.open.remaining) {
-      const sums = this.sumsOf(range);
-      if (sums)
-        Object.assign(sums, {
-          count: sums.count + 1,
-          unclosed: sums.unclosed + 1,
-          time: sums.time + range.end - range.start,
-        });
-    }
+    for (const range of this.open.remaining) this.sumsOf(range)?.addInstance(range);
     const { seconds, whole: tally } = this.run;
     Object.assign(this.whole, { count: 1, time: seconds * SECOND }).durations.add(seconds);
     const whole = this.figuresOf(this.whole, tally, seconds);
@@ -97,10 +89,7 @@ export class RangeAnalysis implements Sink {
       if (!sums) continue;
       sums.intervals.add(range.start, range.end);
       this.anyOpen.add(range.start, range.end);
-      if (range.isOpen) continue;
-      sums.count++;
-      sums.time += range.end - range.start;
-      sums.durations.add((range.end - range.start) / SECOND);
+      if (!range.isOpen) sums.addInstance(range);
     }
   }
 
@@ -135,7 +124,7 @@ export class RangeAnalysis implements Sink {
 
   private figuresOf(sums: RangeSums, tally: Tally, openSeconds: number): RangeFigures {
     sums.finish();
-    const { name, domain, count, unclosed } = sums;
+    const { name, domain, count, unclosed, cut } = sums;
     const subjects = [...this.run.links.subjects.values()];
     const links = subjects.flatMap((subject) => linksOf(subject, sums, tally, openSeconds));
     const switches = [...this.livePorts].flatMap(([device, livePorts]) => {
@@ -157,6 +146,7 @@ export class RangeAnalysis implements Sink {
       domain,
       count,
       unclosed,
+      cut,
       seconds,
       openSeconds,
       duration: sums.durations.spread,
@@ -185,7 +175,7 @@ function linksOf(of: Subject, { spreads }: RangeSums, tally: Tally, seconds: num
       title,
       subject,
       simulated,
-      windowSeconds: flow.interval / SECOND,
+
       measuredRatio: Math.min(own.measuredSeconds / seconds, 1),
       saturatedRatio: own.saturatedSeconds && own.saturatedSeconds / seconds,
       newErrors,

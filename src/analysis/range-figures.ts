@@ -22,8 +22,7 @@ export interface LinkFigures extends Traffic, Partial<Pick<Link, 'kind' | 'role'
   readonly title: string;
   readonly subject: string;
   readonly simulated: boolean;
-  /** The length of a sampling window. */
-  readonly windowSeconds: number;
+
   /** Shares of the time in which the range was open on this link's machine. */
   readonly measuredRatio: number;
   readonly saturatedRatio?: number;
@@ -38,11 +37,13 @@ export interface RangeFigures {
   readonly count: number;
   /** Of `count`: those that never ended, and are taken to last as far as they were seen. */
   readonly unclosed: number;
+  /** Of `count`: those of which only a part lies within the stretch that was read. */
+  readonly cut: number;
   /** Summed over the instances. */
   readonly seconds: number;
   /** For how long at least one instance was open. The links' figures are of this time. */
   readonly openSeconds: number;
-  /** In seconds, of the instances that ended. */
+  /** In seconds, of the instances that were seen whole. */
   readonly duration: Spread;
   /** Its instances are too short for the windows, so its bytes are shared out by time, not measured. */
   readonly isEstimate: boolean;

@@ -1,3 +1,4 @@
+import type { Range } from '../model/range.js';
 import { entryOf } from '../support/collections.js';
 import { SECOND } from '../support/time.js';
 import { Intervals } from './intervals.js';
@@ -39,6 +40,7 @@ interface Instance {
 export class RangeSums {
   count = 0;
   unclosed = 0;
+  cut = 0;
   /** Summed over the instances. */
   time = 0;
   readonly durations = new SpreadSum();
@@ -55,6 +57,15 @@ export class RangeSums {
     readonly domain: string,
     private readonly perInstance = false,
   ) {}
+
+  /** Counts an instance: once it has ended, or else once the stream has. */
+  addInstance({ start, end, isOpen, isCut }: Range): void {
+    this.count++;
+    this.time += end - start;
+    if (isCut) this.cut++;
+    else if (isOpen) this.unclosed++;
+    else this.durations.add((end - start) / SECOND);
+  }
 
   /** Adds what lies within its intervals, which must be known up to the end of these windows. */
   fold(near: Neighbourhood): void {

@@ -109,9 +109,12 @@ export class Routes {
     const knownPorts = ports.filter(({ link }) => link?.role === 'upstream' || link?.peer).length;
     const isComplete = isMeasured && (livePorts === undefined ? isBalanced : knownPorts >= livePorts);
     const [toHost, fromHost] = [bytes(upstream, 'transmit'), bytes(upstream, 'receive')];
-    // The bounds rest on every byte that comes in going out again.
+    // The bounds rest on every byte that comes in going out again, within one table.
+    const isTogether = [...this.bounds.keys()].every(({ length }) => length === ports.length);
     const routes =
-      isComplete && isBalanced ? this.routes().filter(({ maxBytes }) => maxBytes > MIN_RATE * seconds) : [];
+      isComplete && isBalanced && isTogether
+        ? this.routes().filter(({ maxBytes }) => maxBytes > MIN_RATE * seconds)
+        : [];
     const portOf = ({ link }: Subject): string => String(link?.port);
     return {
       device: ports[0].device,

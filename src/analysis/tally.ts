@@ -16,6 +16,8 @@ export interface Traffic {
   readonly bytes: number;
   /** For how long the rate was known. Where that is less than the stretch, `bytes` is a lower bound. */
   readonly measuredSeconds: number;
+  /** The length of its windows: what was asked for, or their mean where they came out longer. */
+  readonly windowSeconds: number;
   /** The share of the whole stretch in which its counters ran. */
   readonly observedRatio: number;
   readonly meanRate?: number;
@@ -43,7 +45,7 @@ export interface Figures extends Omit<Subject, 'id' | 'flows' | 'hasErrors'>, Pa
 
 // A flow's cells.
 const [BYTES, UNRATED, TIME, OBSERVED, PEAK, PEAK_AT, USE, USE_TIME, PEAK_USE, FULL_TIME, FULL_AT] = Array(11).keys();
-const [WRITES, READ_REQUESTS, READ_DATA, PACKETS, PACKET_BYTES, CELLS] = [11, 12, 13, 14, 15, 16];
+const [WRITES, READ_REQUESTS, READ_DATA, PACKETS, PACKET_BYTES, WINDOWS, CELLS] = [11, 12, 13, 14, 15, 16, 17];
 
 export const bytesOf = ({ receive, transmit }: Figures): number => (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
 
@@ -88,6 +90,7 @@ export class Tally {
       const use = each.utilization < 0 ? rate / capacityOfFlow(each.flow) : offsets[row + each.utilization];
       cells[at + BYTES] += within * seconds;
       cells[at + TIME] += seconds;
+      cells[at + WINDOWS] += share;
       cells[at + OBSERVED] += observedSeconds;
       const packetSize = each.mix.length > 0 ? offsets[row + each.mix[3]] : 0;
       if (packetSize > 0 && rate > 0) {
@@ -135,6 +138,7 @@ export class Tally {
     return {
       bytes: Math.round(cells[BYTES] + cells[UNRATED]),
       measuredSeconds: cells[TIME],
+      windowSeconds: Math.max(cells[TIME] / cells[WINDOWS] || 0, flow.interval / SECOND),
       observedRatio: Math.min(cells[OBSERVED] / seconds, 1) || 0,
       ...(cells[TIME] > 0 && {
         meanRate,
@@ -145,7 +149,8 @@ export class Tally {
       ...(cells[USE_TIME] > 0 && {
         utilization,
         peakUtilization: Math.min(Math.max(cells[PEAK_USE], utilization), 1),
-        saturatedSeconds: cells[FULL_TIME],
+        // A counter that moves in steps can be full on average without one window that shows it.
+        saturatedSeconds: cells[FULL_TIME] === 0 && utilization >= SATURATION ? undefined : cells[FULL_TIME],
         saturatedAt: cells[FULL_AT] || undefined,
       }),
       ...(cells[PACKETS] > 0 && {

@@ -2,7 +2,7 @@ import { Args, Flags } from '@oclif/core';
 import { compareRuns } from '../analysis/comparison.js';
 import { jsonText, warn } from '../support/text.js';
 import { BaseCommand } from '../terminal/base-command.js';
-import { OTHER_SAMPLERS } from '../terminal/summary-text.js';
+import { flawsOf } from '../terminal/range-text.js';
 import { formatComparison, parseTolerance } from '../tools/analyze/comparison-text.js';
 import { analysisFlags } from '../tools/analyze/flags.js';
 import { analyzeFiles } from '../tools/analyze/inputs.js';
@@ -42,7 +42,11 @@ export default class Compare extends BaseCommand {
       flags.json ? jsonText({ regression, tolerance, simulated, ranges }, 2) : formatComparison(ranges, tolerance),
     );
     for (const notice of new Set([...before.notices, ...after.notices])) warn(notice);
-    if (before.run.hadOtherSamplers || after.run.hadOtherSamplers) warn(OTHER_SAMPLERS);
+    for (const [path, { run }] of [
+      [args.before, before],
+      [args.after, after],
+    ] as const)
+      for (const line of flawsOf(run)) warn(`${path}: ${line}`);
     process.exitCode = Number(regression);
   }
 }

@@ -7,7 +7,7 @@ import { chooseSink } from '../session/sinks/registry.js';
 import { resolveOptions } from '../settings/options.js';
 import type { TypedFlags } from '../settings/table.js';
 import { messageOf, UsageError } from '../support/errors.js';
-import { warn } from '../support/text.js';
+import { printable, warn } from '../support/text.js';
 import {
   checkApplication,
   misplacedApplication,
@@ -91,7 +91,7 @@ export default class Profile extends BaseCommand {
         : await (await import('../tools/nsys/profile-replay.js')).profileReplay(prepare(), flags.replay, flags);
     if (summary) this.log(`\n${formatSummary(summary)}`);
     if (report && summary) await this.logRanges(report, flags.nsys);
-    if (report) this.log(`Report: ${report}`);
+    if (report) this.log(`Report: ${printable(report)}`);
     process.exitCode = status;
   }
 

@@ -1,10 +1,10 @@
 import { Flags } from '@oclif/core';
-import { warn } from 'node:console';
 import { Excerpt } from '../recording/excerpt.js';
 import { parseSelection } from '../recording/selection.js';
 import { SinkSet } from '../session/sinks/sink-set.js';
 import { splitList } from '../settings/values.js';
 import { UsageError } from '../support/errors.js';
+import { warn } from '../support/text.js';
 import { BaseCommand } from '../terminal/base-command.js';
 import { recordingArgument, selectionFlags, tellNotice } from '../terminal/recording-flags.js';
 import { stopRequested } from '../terminal/signals.js';

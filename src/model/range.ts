@@ -13,6 +13,8 @@ export interface Range {
   /** With `isOpen`: how far it is known to last. */
   readonly end: number;
   readonly isOpen?: boolean;
+  /** Only a part of it lies within the stretch of a recording that is being read. */
+  readonly isCut?: boolean;
   /** A moment, whose end is its start. */
   readonly isMark?: boolean;
 }

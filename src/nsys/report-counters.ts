@@ -36,7 +36,6 @@ interface Group {
 export interface ReportCounters {
   /** Each table's windows, for the whole report. */
   readonly samples: Samples[];
-  readonly host: string | undefined;
   /** Groups that hold traffic, but do not say of what. */
   readonly unnamed: number;
 }
@@ -146,5 +145,5 @@ export async function readCounters(
   const once = samples.filter(
     ({ table: { series } }) => !seen.has(series[0].key) && series.map(({ key }) => seen.add(key)),
   );
-  return { samples: once, host: [...notes.values()].at(0)?.host, unnamed };
+  return { samples: once, unnamed };
 }

@@ -10,12 +10,14 @@ export const GPU_WORK_TABLES = [
   'CUPTI_ACTIVITY_KIND_KERNEL',
   'CUPTI_ACTIVITY_KIND_MEMCPY',
   'CUPTI_ACTIVITY_KIND_MEMSET',
+  'CUPTI_ACTIVITY_KIND_GRAPH_TRACE',
 ] as const;
 
-/** Only these are exported: a report also holds its machine's environment. */
+/** Only these are exported: the rest can be many times as large. */
 // prettier-ignore
 const TABLES = [
-  'ANALYSIS_DETAILS', 'TARGET_INFO_SESSION_START_TIME', 'StringIds', 'NVTX_EVENTS', 'NVTX_PAYLOAD_SCHEMAS',
+  'ANALYSIS_DETAILS', 'TARGET_INFO_SESSION_START_TIME', 'TARGET_INFO_SYSTEM_ENV',
+ 'StringIds', 'NVTX_EVENTS', 'NVTX_PAYLOAD_SCHEMAS',
   'GENERIC_EVENTS', 'GENERIC_EVENT_DATA', 'GENERIC_EVENT_TYPES', 'GENERIC_EVENT_TYPE_FIELDS',
   'CUPTI_ACTIVITY_KIND_RUNTIME', ...GPU_WORK_TABLES,
 ] as const;

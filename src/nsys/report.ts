@@ -53,13 +53,17 @@ export async function readReportTables(tables: ReportTables): Promise<NsysReport
     (cells) => ([start, wallClock] = cells.map(Number)),
   );
   await tables.each('ANALYSIS_DETAILS', ['duration'], ([length]) => (duration = Number(length)));
-  const { samples, host, unnamed } = await readCounters(tables, strings, start);
+  let host: string | undefined;
+  await tables.each('TARGET_INFO_SYSTEM_ENV', ['name', 'value'], ([name, value]) => {
+    if (name === 'Hostname') host = String(value);
+  });
+  const { samples, unnamed } = await readCounters(tables, strings, start);
   const { ranges, onGpu } = await readRanges(tables, strings, start, duration);
   const notices = [
     samples.length === 0 &&
       'it has no counters of links. Profile with "lanescope profile", or with --enable lanescope.',
     unnamed > 0 &&
-      `${counted(unnamed, 'counter group')} of the vendor's plugin or of Lanescope 0.1 name no port and no observed share, so they are numbered in the report's order.`,
+      `${counted(unnamed, 'counter group')} of the vendor's plugin or of Lanescope's first release name no port and no observed share, so they are numbered in the report's order.`,
     onGpu > 0 &&
       `${onGpu} of ${counted(ranges.length, 'range')} launched CUDA work, and count by their span on the GPU; the others by theirs on the CPU. Spans on the GPU have not been tried on a real one.`,
     onGpu === 0 &&

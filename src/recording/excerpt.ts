@@ -25,8 +25,8 @@ function cut(samples: Samples, { table, indexes }: Narrowed, from: number, to: n
 function cutRanges(ranges: readonly Range[], from: number, to: number): Range[] {
   return ranges
     .filter(({ start, end }) => end > from && start <= to)
-    .map((range) => (range.start < from ? { ...range, start: from } : range))
-    .map((range) => (range.end > to ? { ...range, end: to, isOpen: true } : range));
+    .map((range) => (range.start < from ? { ...range, start: from, isCut: true } : range))
+    .map((range) => (range.end > to ? { ...range, end: to, isOpen: true, isCut: true } : range));
 }
 
 async function openRecorded(path: string, selection: Selection): Promise<[Recorded, Span]> {

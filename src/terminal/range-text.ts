@@ -30,12 +30,15 @@ export const rangeTitle = ({ name, domain }: Pick<RangeFigures, 'name' | 'domain
   domain ? `${domain}: ${name}` : name;
 
 /** Such as "12 times, 1.2 s in all, 100 ms each". */
-export function rangeTimes({ count, unclosed, seconds }: RangeFigures): string {
-  const times =
-    count === 1
-      ? duration(seconds)
-      : `${counted(count, 'time')}, ${duration(seconds)} in all, ${duration(seconds / count)} each`;
-  return times + (unclosed > 0 ? `, ${unclosed} never closed` : '');
+export function rangeTimes({ count, unclosed, cut, seconds, duration: whole }: RangeFigures): string {
+  return [
+    count === 1 ? duration(seconds) : `${counted(count, 'time')}, ${duration(seconds)} in all`,
+    count > 1 && whole.count > 0 && `${duration(whole.mean)} each`,
+    unclosed > 0 && `${unclosed} never closed`,
+    cut > 0 && `${cut} cut by --from or --to`,
+  ]
+    .filter(Boolean)
+    .join(', ');
 }
 
 /** The links that did something in a range, the most telling first. */
@@ -86,6 +89,19 @@ function routesText({ flows }: SwitchFigures): string[] {
   return texts.length > 0 ? [`    Flows by port: ${listed(texts, MAX_ROUTES)}`] : [];
 }
 
+/** What is amiss with a run's data, however its figures are shown. */
+export function flawsOf(run: RunFigures, shown = run.ranges): string[] {
+  const unclosed = shown.filter((range) => range.unclosed > 0);
+  return [
+    run.hadOtherSamplers && OTHER_SAMPLERS,
+    unclosed.length > 0 &&
+      `A range that never closed counts for as long as it was seen: ${listed(unclosed.map(rangeTitle), 5)}.`,
+    run.droppedRanges > 0 &&
+      `${counted(run.droppedRanges, 'range')} went past the limits on their rate or their number of names, and are in no figure.`,
+    run.simulated && 'The devices marked as simulated are not hardware.',
+  ].filter((line) => typeof line === 'string');
+}
+
 /** What a reader must know of these figures, a sentence or two each. */
 export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
   const short = shown.filter(({ isEstimate }) => isEstimate);
@@ -94,24 +110,18 @@ export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
   const interval = power * ([5, 2].find((step) => step * power <= window) ?? 1);
   const remedy =
     interval >= 50 * MICROSECOND
-      ? `-t ${formatDuration(interval).replace(' ', '')} would resolve them`
+      ? `-t ${formatDuration(interval).replace(' ', '')} would resolve them, where the device can be read that often`
       : 'the shortest are beyond any -t';
   const isPartial = shown.some(({ links }) =>
     links.some(({ bytes, measuredRatio }) => bytes > 0 && measuredRatio < MIN_MEASURED),
   );
-  const unclosed = shown.filter((range) => range.unclosed > 0);
   return [
-    run.hadOtherSamplers && OTHER_SAMPLERS,
     short.length > 0 &&
       `~ marks estimates, for ranges shorter than ${MIN_WINDOWS} sampling windows: ${listed(short.map(rangeTitle), 5)}; ${remedy}.`,
     isPartial && '> means at least: part of the time was not measured.',
     run.hasOverlaps &&
       'Ranges overlap in time and share their links: bytes are what crossed a link meanwhile, not what the range caused.',
-    unclosed.length > 0 &&
-      `A range that never closed counts for as long as it was seen: ${listed(unclosed.map(rangeTitle), 5)}.`,
-    run.droppedRanges > 0 &&
-      `${counted(run.droppedRanges, 'range')} went past the limits on their rate or their number of names, and are in no figure.`,
-    run.simulated && 'The devices marked as simulated are not hardware.',
+    ...flawsOf(run, shown),
   ].filter((line) => typeof line === 'string');
 }
 

@@ -20,6 +20,7 @@ async function read(rows) {
   const analysis = new RangeAnalysis();
   for (const batch of batches) analysis.write(batch);
   return {
+    host: report.host,
     notices: report.notices.join('\n'),
     ranges: batches.flatMap(({ ranges }) => ranges),
     run: analysis.finish(),
@@ -63,6 +64,20 @@ describe('reading an nsys report', () => {
       ],
     );
     assert.match(notices, /1 of 3 ranges launched CUDA work.*not been tried on a real one/);
+  });
+
+  it("gives a range the work of its process's threads that have no ranges, and finds the host without counters", async () => {
+    const { ranges, host } = await read({
+      TARGET_INFO_SYSTEM_ENV: [
+        { name: 'Hostname', value: 'node7' },
+        { name: 'CpuCores', value: '2' },
+      ],
+      NVTX_EVENTS: [{ eventType: 59, text: 'backward', start: 10, end: 20, globalTid: idOf(5, 5) }],
+      CUPTI_ACTIVITY_KIND_RUNTIME: [5, 6].map((id) => ({ start: 7 + id, correlationId: id, globalTid: idOf(5, id) })),
+      CUPTI_ACTIVITY_KIND_KERNEL: [{ start: 100, end: 101, globalPid: idOf(5), correlationId: 5 }],
+      CUPTI_ACTIVITY_KIND_GRAPH_TRACE: [{ start: 101, end: 900, globalPid: idOf(5), correlationId: 6 }],
+    });
+    assert.deepEqual([ranges[0].start, ranges[0].end, host], [100, 900, 'node7']);
   });
 
   for (const [maker, names, values] of [

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { compareRuns } from '../../dist/src/analysis/comparison.js';
+import { findingOf } from '../../dist/src/analysis/finding.js';
 import { Intervals } from '../../dist/src/analysis/intervals.js';
 import { combineRuns, mergeStreams } from '../../dist/src/analysis/merge.js';
 import { RangeAnalysis } from '../../dist/src/analysis/range-analysis.js';
-import { caveatsOf } from '../../dist/src/terminal/range-text.js';
+import { caveatsOf, rangeTimes } from '../../dist/src/terminal/range-text.js';
 import { assertNear } from '../support/cli.js';
 import { BEGAN, playTables, steadyValue, switchTable } from '../support/recordings.js';
 
@@ -112,6 +113,37 @@ describe('the analysis of ranges', () => {
     assert.match(caveatsOf(run)[0], /estimates.*quick; -t 2ms would resolve/);
   });
 
+  it('calls a range an estimate by the windows that came, not those that were asked for', async () => {
+    const table = switchTable({ ports: [16] });
+    const batches = [...play(1, steadyValue, [rangeOf('quick', 100, 109)], table)];
+    table.interval = MS;
+    assert.equal((await analyzed(batches)).ranges[0].isEstimate, true);
+  });
+
+  it('names the link and range that came nearest to full, not the link that was busiest over the run', async () => {
+    const useOf = ({ labels }, window) => (labels.port === '0' ? 0.3 : window < 10 ? 0.88 : 0);
+    const values = (series, window) => ({ rate: 1e10, utilization: 1 })[series.field.role] * useOf(series, window);
+    const run = await analyzed(play(1, values, [rangeOf('short', 0, 100), rangeOf('long', 100, 1000)], switchTable()));
+    assert.match(findingOf(run).sentences[0], /^No link reached 90%.*Port 16.* in "short" .*88% of its capacity/);
+  });
+
+  it('calls a link full on average when its counter moves in steps, with no time saturated', async () => {
+    const values = ({ field }, window) => ({ rate: 1e10, utilization: 1 })[field.role] * (window % 2) * 1.96;
+    const run = await analyzed(play(1, values, []));
+    assert.match(findingOf(run).sentences[0], /^A link was full on average: .*98% of its capacity/);
+    assert.equal(run.whole.links[0].saturatedSeconds, undefined);
+  });
+
+  it('keeps instances that the chosen time cuts out of the time of each', async () => {
+    const ranges = [
+      rangeOf('step', 0, 50, { isCut: true }),
+      rangeOf('step', 100, 400),
+      rangeOf('step', 900, 950, { isCut: true, isOpen: true }),
+    ];
+    const [step] = (await analyzed(play(1, steadyValue, ranges))).ranges;
+    assert.equal(rangeTimes(step), '3 times, 400 ms in all, 300 ms each, 2 cut by --from or --to');
+  });
+
   it('gives no peer-to-peer figure without all live ports', async () => {
     const table = switchTable({ ports: [0], chip: { index: 0, model: 'PEX', livePorts: 3 } });
     assert.equal((await analyzed(play(1, steadyValue, [], table))).whole.switches[0].peerToPeerBytes, null);
@@ -180,6 +212,22 @@ describe('comparing runs', () => {
         ],
       ],
     );
+  });
+
+  const steps = (offset = 0, more) =>
+    Array.from({ length: 6 }, (_, step) => rangeOf('step', step * 500 + offset, step * 500 + offset + 100, more));
+  const runOf = (ranges) => analyzed(play(7, steadyValue, ranges), { perInstance: true });
+
+  it('takes an instance that hangs for a regression', async () => {
+    const hung = runOf([...steps(), rangeOf('step', 3000, 99_000)]);
+    assert.equal((await verdictOf(runOf(steps()), hung)).verdict, 'regression');
+    assert.equal((await verdictOf(hung, hung)).verdict, 'unchanged');
+  });
+
+  it('compares only the time of instances that overlap', async () => {
+    const [apart, together] = [200, 50].map((offset) => runOf([...steps(), ...steps(offset, { thread: 2 })]));
+    const { verdict, reason } = await verdictOf(apart, together);
+    assert.deepEqual([verdict, /overlap/.test(reason)], ['unchanged', true]);
   });
 
   it('gives no verdict on too few instances, or with too little observed', async () => {

@@ -12,7 +12,10 @@ describe('a mistaken command line', () => {
     ['record --simulate sleep 1', /after "--", as in: lanescope record -- /],
     ['record --simulate --', /after "--", as in: lanescope record -- /],
     ['record --simulat', /Nonexistent flag: --simulat\. See/],
-    ['report', /^lanescope: Missing FILE: a recording\. See "lanescope report --help"\.\n$/],
+    [
+      'report',
+      /^lanescope: Missing FILE: a recording, or the folder of a history\. See "lanescope report --help"\.\n$/,
+    ],
   ]) {
     it(`gets one line for "${line}"`, async () => {
       assertRefusal(await lanescope(line.split(' '), { cwd: tempFolder() }), 2, pattern);

@@ -66,6 +66,17 @@ describe('analyze, on real programs', () => {
       );
   });
 
+  it('gives no flows of a switch whose ports are spread over files', async () => {
+    const parts = await Promise.all(
+      ['0,16', '0,32,48,112'].map(async (ports) => {
+        const path = join(tempFolder(), 'part.arrows');
+        await lanescope(['cut', direct.path, '-p', ports, '-o', path]);
+        return path;
+      }),
+    );
+    assert.deepEqual((await analyze(...parts)).range('all-reduce').switches[0].flows, []);
+  });
+
   it('speaks of the chosen range alone', async () => {
     const { finding } = await analyze(direct.path, '--range', 'all-reduce');
     assert.match(finding, /^No link reached 90%.* Port 48 .* in "all-reduce" at 4\d\.\d GB\/s/);

@@ -1,4 +1,3 @@
-import { warn } from 'node:console';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FileSink } from '../../../exporters/file/sink.js';
 import { type Summary } from '../../analysis/analysis.js';
@@ -10,6 +9,7 @@ import { chooseSink, eventLog, type SinkChoice } from '../../session/sinks/regis
 import { sampleInto } from '../../session/sinks/sample-into.js';
 import { SilenceCheck } from '../../session/sinks/silence-check.js';
 import type { Options } from '../../settings/options.js';
+import { warn } from '../../support/text.js';
 import { MILLISECOND } from '../../support/time.js';
 import { runApplication } from '../../terminal/application.js';
 import { stopRequested } from '../../terminal/signals.js';
