@@ -14,7 +14,7 @@ const INTERFACES = readdirSync('/sys/class/net').filter((name) => name !== 'bond
 const NET = 'lanescope,-s,net,-m,throughput,--interface,all';
 const FREE_SWEEPS = { LANESCOPE_SIMULATOR_SWEEP: '0' };
 /** The steady scenario's ports 0 (Gen6 x16 line rate), 32 and 112 (a quiet one), in MiB/s received. */
-const TRUTH = [7876923076.9 * 16, 10e9, 1e6].map((rate) => rate / 2 ** 20);
+const TRUTH = [(128e9 * 236) / 256, 10e9, 1e6].map((rate) => rate / 2 ** 20);
 
 const samplesPerSecond = ({ times }) => (times.length - 1) / (times.at(-1) - times[0]);
 

@@ -10,7 +10,8 @@ const MIB = 2 ** 20;
 const LANE = { 4: 1969230769.2, 5: 3938461538.5, 6: 7876923076.9 };
 /** The steady scenario: bytes per second received and transmitted, and what the link can carry. */
 const TRUTH = {
-  0: [LANE[6] * 16, 50e9, LANE[6] * 16],
+  // Gen6 x16 at line rate, over the capacity of the vendor's formula.
+  0: [(128e9 * 236) / 256, 50e9, LANE[6] * 16],
   16: [2e9, 5e9, LANE[5] * 16],
   32: [10e9, 20e9, LANE[5] * 16],
   48: [0, 0, undefined],

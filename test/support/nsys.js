@@ -120,7 +120,8 @@ export function readReport(path) {
     },
     /** The groups by name. The export ties names to groups by order alone, so `pattern` must match each name once. */
     named(pattern = GROUP_NAME) {
-      const names = strings.filter((text) => pattern.test(text) && !text.includes('='));
+      // A schema's name is its group's, after the domain's.
+      const names = strings.filter((text) => pattern.test(text) && !/=|^Lanescope\//.test(text));
       assert.equal(names.length, this.groups.length, `group names: ${names.join(' | ')}`);
       return Object.fromEntries(names.map((name, index) => [name, this.groups[index]]));
     },
