@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { resolveOptions } from '../../dist/src/settings/options.js';
 import { saveExpected } from '../../dist/src/tools/doctor/save-expected.js';
 import { lanescope } from '../support/cli.js';
-import { errorsIn, faultsIn, fileWith, findingsOf } from '../support/doctor.js';
+import { bareNsys, errorsIn, faultsIn, fileWith, findingsOf } from '../support/doctor.js';
 import { tempFolder, unpackCapture } from '../support/files.js';
 import { AT, BRIDGE, configSpace, GPU, NIC, PciTree, smallServer } from '../support/pci-tree.js';
 import { PLACEHOLDER_MACHINES } from '../support/placeholder-machines.js';
@@ -119,7 +119,7 @@ describe('doctor --expect', () => {
 
   describe('on a real H100 server', () => {
     let sysfs, file;
-    const doctor = (...args) => lanescope(['doctor', '--sysfs', sysfs, ...args]);
+    const doctor = (...args) => lanescope(['doctor', '--sysfs', sysfs, '--nsys', bareNsys(), ...args]);
     const list = () => join(sysfs, 'bus/pci/devices');
     const remove = (address) => {
       const top = realpathSync(join(list(), address));

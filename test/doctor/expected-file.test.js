@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { parseExpected, readExpected } from '../../dist/src/session/checks/expected/format.js';
 import { assertRefusal, lanescope } from '../support/cli.js';
-import { fileWith, rdmaServer } from '../support/doctor.js';
+import { bareNsys, fileWith, rdmaServer } from '../support/doctor.js';
 import { ROOT, tempFolder } from '../support/files.js';
 import { AT, configSpace, PciTree, smallServer } from '../support/pci-tree.js';
 
@@ -40,7 +40,16 @@ describe('the expected file', () => {
   it('of version 1 opens, and its node passes it', async () => {
     assert.deepEqual(readExpected(FIXTURE), CONTENT);
     const { sysfs } = rdmaServer({}, { disk: { config: configSpace({ uncorrectable: 0x20, fatal: 0x20 }) } });
-    const { stdout, status } = await lanescope(['doctor', '--brief', '--expect', FIXTURE, '--sysfs', sysfs]);
+    const { stdout, status } = await lanescope([
+      'doctor',
+      '--brief',
+      '--expect',
+      FIXTURE,
+      '--sysfs',
+      sysfs,
+      '--nsys',
+      bareNsys(),
+    ]);
     assert.deepEqual([stdout, status], ['fit: 0 errors and 0 warnings.\n', 0]);
   });
 
@@ -86,7 +95,8 @@ describe('the expected file', () => {
   });
 
   describe('when it is saved', () => {
-    const save = (path, { sysfs }) => lanescope(['doctor', '--brief', '--sysfs', sysfs, '--save-expected', path]);
+    const save = (path, { sysfs }) =>
+      lanescope(['doctor', '--brief', '--sysfs', sysfs, '--nsys', bareNsys(), '--save-expected', path]);
 
     it("holds what an idle GPU's link can do, and keeps what the old file accepted", async () => {
       const path = fileWith(TEXT.replace('Gen4 x4', 'Gen1 x1'));

@@ -135,7 +135,7 @@ describe('the pcie source', () => {
     assert.equal(run.last(WIDTH, { device: AT.nic }), 16);
     assert.match((await lanescope(['topo', '--sysfs', tree.sysfs])).stdout, /0000:03:00.0 +asleep/);
     assert.match(
-      (await lanescope(['doctor', '--sysfs', tree.sysfs])).stdout,
+      (await lanescope(['doctor', '--verbose', '--sysfs', tree.sysfs])).stdout,
       /sleeping function: 0000:02:00.0, 0000:03/,
     );
   });

@@ -6,19 +6,22 @@ import { diagnose } from '../../dist/src/tools/doctor/diagnose.js';
 import { tempFolder } from './files.js';
 import { AT, smallServer } from './pci-tree.js';
 
+/** Stands for an nsys with no plugins, so that what another checkout has registered with the real one is no finding. */
+export const bareNsys = () => fileWith('#!/bin/sh\n', 0o755);
+
 /** doctor's findings, in this process. `expected` is the text of a file, and the rest are flags. */
 export function findingsOf({ sysfs }, { expected, patience, ...flags } = {}) {
   const options = resolveOptions({ sysfs, 'run-dir': tempFolder(), ...flags });
-  return diagnose(options, { patience, expected: expected && parseExpected(expected, 'test') });
+  return diagnose(options, { patience, nsys: bareNsys(), expected: expected && parseExpected(expected, 'test') });
 }
 
 export const labelOf = ({ severity, check, device }) => `${severity} ${check} ${device}`.trim();
 export const faultsIn = (findings) => findings.filter(({ severity }) => severity !== 'info').map(labelOf);
 export const errorsIn = (findings) => findings.filter(({ severity }) => severity === 'error').map(labelOf);
 
-export function fileWith(text) {
+export function fileWith(text, mode) {
   const path = join(tempFolder(), 'node.expected');
-  writeFileSync(path, text);
+  writeFileSync(path, text, { mode });
   return path;
 }
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { resolveOptions } from '../../../dist/src/settings/options.js';
 import nvidia from '../../../dist/src/sources/nvidia/index.js';
-import { Absent, Failure } from '../../../dist/src/support/errors.js';
+import { Absent, DriverNotLoaded, Failure } from '../../../dist/src/support/errors.js';
 import { builtPath } from '../../../dist/src/native/load.js';
 import { addon } from '../../../dist/src/native/addon.js';
 import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
@@ -305,7 +305,7 @@ describe('nvidia: a card, against a stand-in NVML', () => {
   it('tells a machine without GPUs from one whose GPUs cannot be used', async () => {
     const cases = [
       [new StandInNvml({ gpus: 0 }).library, Absent, /lists no GPU/],
-      [new StandInNvml({ initStatus: 9 }).library, Absent, /kernel driver is not loaded/],
+      [new StandInNvml({ initStatus: 9 }).library, DriverNotLoaded, /kernel driver is not loaded/],
       [new StandInNvml({ initStatus: 18 }).library, Failure, /differ in version.*Reboot/],
       [new StandInNvml({ initStatus: 17 }).library, Failure, /cgroup or container blocks/],
       [new StandInNvml({ status: 15 }).library, Failure, /GPU 0: it has fallen off the bus/],
