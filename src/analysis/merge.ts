@@ -67,7 +67,10 @@ class Deduplicator {
 export async function* mergeStreams(
   streams: readonly (AsyncIterable<Batch> | Iterable<Batch>)[],
 ): AsyncGenerator<Batch> {
-  if (streams.length === 1) return yield* streams[0];
+  if (streams.length === 1) {
+    yield* streams[0];
+    return;
+  }
   const links = new Deduplicator();
   const iterators = streams.map(async function* (stream) {
     yield* stream;
