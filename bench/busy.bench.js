@@ -45,8 +45,15 @@ function judgeRecording(run, labels, rate) {
 function* worstOf(name, results, hasTargets = true) {
   const targets = { error: ['error of the total', 2], peak: ['peak over the truth', 6], blank: ['time blank', 2] };
   for (const [key, [what, most]] of Object.entries(targets)) {
-    const value = Math.max(...results.map((result) => result[key]), key === 'blank' ? 0 : -Infinity);
-    yield { name: `${name}: ${what}`, value, unit: '%', atMost: hasTargets || key === 'peak' ? most : undefined };
+    const worst = Math.max(...results.map((result) => result[key]));
+    const note = worst === -Infinity ? 'no window had a rate' : undefined;
+    yield {
+      name: `${name}: ${what}`,
+      value: Math.max(worst, 0),
+      unit: '%',
+      note,
+      atMost: hasTargets || key === 'peak' ? most : undefined,
+    };
   }
 }
 
@@ -105,7 +112,13 @@ async function* refused() {
   }
   const { run } = await whileBusy(() => record(['--scenario', 'training'], 6, { prefix }));
   const uses = run.measured('pcie_switch_port_utilization_ratio', { port: 48 }).map(({ value }) => value * 100);
-  yield { name: 'Priority refused: peak use of a link at 76%', value: Math.max(...uses), unit: '%', atMost: 89 };
+  yield {
+    name: 'Priority refused: peak use of a link at 76%',
+    value: Math.max(0, ...uses),
+    unit: '%',
+    atMost: 89,
+    note: `${uses.length} windows had a rate`,
+  };
 }
 
 /** BENCH_VENDOR_RIG is a command that runs its arguments with the vendor's library on modelled chips. */

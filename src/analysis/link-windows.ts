@@ -45,11 +45,16 @@ interface Layout {
   readonly modes: readonly { index: number; part: 'speed' | 'width'; mode: Flow['mode'] }[];
 }
 
+interface NewErrors {
+  readonly subject: Subject;
+  readonly count: number;
+}
+
 /** Samples, with what they say about links. */
 export interface LinkWindows extends Pick<Layout, 'columns' | 'roles'> {
   readonly samples: Samples;
   /** By window: errors that were new. */
-  readonly newErrors: ReadonlyMap<number, readonly (readonly [Subject, number])[]>;
+  readonly newErrors: readonly (readonly NewErrors[] | undefined)[];
   /** By window: bytes that were counted, although the window has no rate. */
   readonly unratedBytes: ReadonlyMap<number, readonly (readonly [Flow, number])[]>;
 }
@@ -78,7 +83,7 @@ export class LinkFinder {
     const { columns, roles, errors, modes } = this.layoutOf(samples.table);
     const { count, start, end, offsets, origins } = samples;
     const width = origins.length;
-    const newErrors = new Map<number, [Subject, number][]>();
+    const newErrors = new Array<NewErrors[] | undefined>();
     const unratedBytes = new Map<number, [Flow, number][]>();
     for (const { index, part, mode } of modes) mode[part] = samples.value(count - 1, index);
     for (const { index, subject, last } of errors) {
@@ -86,7 +91,7 @@ export class LinkFinder {
       for (let window = 0; window < count; window++) {
         const total = offsets[window * width + index] + origins[index];
         if (Number.isNaN(total) || total === last.total) continue;
-        if (total > last.total) entryOf(newErrors, window, () => []).push([subject, total - last.total]);
+        if (total > last.total) (newErrors[window] ??= []).push({ subject, count: total - last.total });
         subject.hasErrors = true;
         last.total = total;
       }

@@ -51,7 +51,7 @@ export class RangeAnalysis implements Sink {
   write(batch: Batch): void {
     for (const windows of this.run.add(batch)) {
       const { table, count } = windows.samples;
-      if (windows.columns.length + windows.newErrors.size === 0) continue;
+      if (windows.columns.length + windows.newErrors.length === 0) continue;
       this.waiting.push(windows);
       this.maxInterval = Math.max(this.maxInterval, table.interval);
       if (table.chip) this.livePorts.set(table.device, table.chip.livePorts);

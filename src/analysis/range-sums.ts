@@ -5,30 +5,13 @@ import { Intervals } from './intervals.js';
 import type { Flow, LinkWindows } from './link-windows.js';
 import { Routes } from './routes.js';
 import { SpreadSum } from './spread.js';
-import { type RateWithin, Tally } from './tally.js';
+import { Tally } from './tally.js';
+import { type Neighbourhood, ratesWithin } from './window-parts.js';
 
 /** With more instances than this in a window, where each lies in it evens out. */
 const MAX_PLACED_INSTANCES = 4;
 /** An instance counts in a link's spread only if this share of it was measured. */
 const MIN_MEASURED = 0.9;
-
-/** Windows, with those of the same table that came just before and after, where they are at hand. */
-export interface Neighbourhood {
-  readonly windows: LinkWindows;
-  readonly before: LinkWindows | undefined;
-  readonly after: LinkWindows | undefined;
-}
-
-/** The rate in the window that touches this one on one side. NaN if there is none. */
-function rateBeside({ windows, before, after }: Neighbourhood, window: number, side: -1 | 1, series: number): number {
-  const own = windows.samples;
-  const isInside = window + side >= 0 && window + side < own.count;
-  const other = isInside ? own : (side < 0 ? before : after)?.samples;
-  if (!other) return NaN;
-  const at = isInside ? window + side : side < 0 ? other.count - 1 : 0;
-  const touches = side < 0 ? other.end[at] === own.start[window] : other.start[at] === own.end[window];
-  return touches ? other.offsets[at * other.origins.length + series] : NaN;
-}
 
 interface Instance {
   readonly start: number;
@@ -76,21 +59,21 @@ export class RangeSums {
       let next = first;
       while (next < ends.length && starts[next] < end[window]) next++;
       if (next === first || end[window] === start[window]) continue;
-      const { share, rateWithin } = this.partOf(near, window, first, next);
-      this.tally.add(near.windows, window, share, rateWithin);
-      this.addRoutes(near.windows, window, share, rateWithin);
+      const { share, rates } = this.partOf(near, window, first, next);
+      this.tally.add(near.windows, window, share, rates);
+      this.addRoutes(near.windows, window, share, rates);
       for (let at = first; this.perInstance && at < next; at++) {
         if (ends[at] - starts[at] < near.windows.samples.table.interval) continue;
         const own = this.partOf(near, window, at, at + 1);
-        this.instanceAt(at, near.windows.columns).tally.add(near.windows, window, own.share, own.rateWithin);
+        this.instanceAt(at, near.windows.columns).tally.add(near.windows, window, own.share, own.rates);
       }
     }
   }
 
-  addRoutes(windows: LinkWindows, window: number, share: number, rateWithin?: RateWithin): void {
+  addRoutes(windows: LinkWindows, window: number, share: number, rates?: Float64Array): void {
     const { chip, device } = windows.samples.table;
     if (chip && windows.columns.length > 0)
-      entryOf(this.routes, device, () => new Routes()).add(windows, window, share, rateWithin);
+      entryOf(this.routes, device, () => new Routes()).add(windows, window, share, rates);
   }
 
   /** After the last `fold`. */
@@ -98,27 +81,17 @@ export class RangeSums {
     for (const columns of this.instances.keys()) this.closeInstance(columns);
   }
 
-  /** What these intervals cover of a window. */
+  /** What these intervals cover of a window, and the rates there if they are known to differ from the window's. */
   private partOf(
     near: Neighbourhood,
     window: number,
     first: number,
     next: number,
-  ): { share: number; rateWithin?: RateWithin } {
-    const { intervals } = this;
-    const [from, to] = [near.windows.samples.start[window], near.windows.samples.end[window]];
-    const covered = intervals.covered(from, to, first, next);
-    // A window whose rate lies between those of its neighbours is taken to hold the step from the one to the other.
-    // That keeps its bytes, and gives them to the phase on the right side of the edge.
-    const rateWithin = (series: number, rate: number): number => {
-      const [earlier, later] = [rateBeside(near, window, -1, series), rateBeside(near, window, 1, series)];
-      if (!((earlier - rate) * (rate - later) > 0)) return rate;
-      const step = from + ((to - from) * (rate - later)) / (earlier - later);
-      const share = intervals.covered(from, step, first, next) / covered;
-      return earlier * share + later * (1 - share);
-    };
-    const isPlaced = covered < to - from && next - first <= MAX_PLACED_INSTANCES;
-    return { share: covered / (to - from), rateWithin: isPlaced ? rateWithin : undefined };
+  ): { share: number; rates?: Float64Array } {
+    const { start, end } = near.windows.samples;
+    const share = this.intervals.covered(start[window], end[window], first, next) / (end[window] - start[window]);
+    const isPlaced = share < 1 && next - first <= MAX_PLACED_INSTANCES;
+    return { share, rates: isPlaced ? ratesWithin(near, window, this.intervals, first, next) : undefined };
   }
 
   private instanceAt(at: number, columns: LinkWindows['columns']): Instance {

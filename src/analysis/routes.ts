@@ -3,7 +3,7 @@
 import { entryOf } from '../support/collections.js';
 import { SECOND } from '../support/time.js';
 import type { LinkWindows, Subject } from './link-windows.js';
-import type { RateWithin, Tally } from './tally.js';
+import type { Tally } from './tally.js';
 
 /** The pairs grow with the square of this. */
 const MAX_BOUNDED_PORTS = 24;
@@ -64,14 +64,13 @@ export class Routes {
   /** By the ports of a table: for each pair, the least and the most. */
   private readonly bounds = new Map<readonly Port[], Float64Array>();
 
-  add(windows: LinkWindows, window: number, share: number, rateWithin?: RateWithin): void {
+  add(windows: LinkWindows, window: number, share: number, rates?: Float64Array): void {
     const ports = portsOf(windows);
     if (ports.length > MAX_BOUNDED_PORTS) return;
     const { offsets, origins, start, end } = windows.samples;
     const row = window * origins.length;
     const seconds = ((end[window] - start[window]) / SECOND) * share;
-    const rateOf = (series: number): number =>
-      rateWithin ? rateWithin(series, offsets[row + series]) : offsets[row + series];
+    const rateOf = (series: number): number => (rates ? rates[series] : offsets[row + series]);
     let [received, transmitted] = [0, 0];
     for (let at = 0; at < ports.length; at++) {
       received += into[at] = rateOf(ports[at].receive);

@@ -49,13 +49,17 @@ const [WRITES, READ_REQUESTS, READ_DATA, PACKETS, PACKET_BYTES, WINDOWS, CELLS] 
 
 export const bytesOf = ({ receive, transmit }: Figures): number => (receive?.bytes ?? 0) + (transmit?.bytes ?? 0);
 
-/** The rate of a series in a part of a window, where that is known to differ from the whole window's. */
-export type RateWithin = (series: number, rate: number) => number;
+function grown(values: Float64Array, least: number): Float64Array<ArrayBuffer> {
+  const larger = new Float64Array(Math.ceil(least * 1.25));
+  larger.set(values);
+  return larger;
+}
 
 /** The sums of all links over one stretch of time, which may have holes. Every figure that is shown comes from here. */
 export class Tally {
   private cells = new Float64Array(0);
-  private readonly errors = new Map<Subject, number>();
+  /** By the id of a subject. */
+  private errors = new Float64Array(0);
 
   /** Adds all of these windows, less any time before `from`. */
   addAll(windows: LinkWindows, from = -Infinity): void {
@@ -66,8 +70,8 @@ export class Tally {
     }
   }
 
-  /** Adds a share of one window. */
-  add(windows: LinkWindows, window: number, share: number, rateWithin?: RateWithin): void {
+  /** Adds a share of one window. `rates` are by series, for that part, where they differ from the whole window's. */
+  add(windows: LinkWindows, window: number, share: number, rates?: Float64Array): void {
     const { samples, columns } = windows;
     const { observed } = windows.roles;
     const { offsets } = samples;
@@ -75,8 +79,9 @@ export class Tally {
     const end = samples.end[window];
     const seconds = ((end - samples.start[window]) / SECOND) * share;
     const observedSeconds = observed < 0 ? seconds : seconds * (offsets[row + observed] || 0);
-    for (const [subject, count] of windows.newErrors.get(window) ?? []) {
-      this.errors.set(subject, (this.errors.get(subject) ?? 0) + count * share);
+    for (const { subject, count } of windows.newErrors[window] ?? []) {
+      if (subject.id >= this.errors.length) this.errors = grown(this.errors, subject.id + 1);
+      this.errors[subject.id] += count * share;
     }
     for (const [flow, bytes] of windows.unratedBytes.get(window) ?? []) {
       this.cellsFor(flow)[flow.id * CELLS + UNRATED] += bytes * share;
@@ -86,7 +91,7 @@ export class Tally {
       if (!(rate >= 0)) continue;
       const cells = this.cellsFor(each.flow);
       const at = each.flow.id * CELLS;
-      const within = rateWithin ? rateWithin(each.rate, rate) : rate;
+      const within = rates ? rates[each.rate] : rate;
       const use = each.utilization < 0 ? rate / capacityOfFlow(each.flow) : offsets[row + each.utilization];
       cells[at + BYTES] += within * seconds;
       cells[at + TIME] += seconds;
@@ -116,7 +121,7 @@ export class Tally {
   /** `seconds` is the length of the stretch. */
   figuresOf(of: Subject, seconds: number): Figures {
     const { source, device, title, subject, simulated, link, flows } = of;
-    const newErrors = of.hasErrors ? Math.round(this.errors.get(of) ?? 0) : undefined;
+    const newErrors = of.hasErrors ? Math.round(this.errors.at(of.id) ?? 0) : undefined;
     const [receive, transmit] = [flows.receive, flows.transmit].map((flow) => flow && this.trafficOf(flow, seconds));
     return {
       source,
@@ -163,11 +168,7 @@ export class Tally {
   }
 
   private cellsFor({ id }: Flow): Float64Array {
-    if (id * CELLS >= this.cells.length) {
-      const larger = new Float64Array(Math.ceil((id + 1) * 1.25) * CELLS);
-      larger.set(this.cells);
-      this.cells = larger;
-    }
+    if ((id + 1) * CELLS > this.cells.length) this.cells = grown(this.cells, (id + 1) * CELLS);
     return this.cells;
   }
 }
