@@ -8,6 +8,8 @@ clang-format-19 --dry-run --Werror "${files[@]}"
 
 includes=(-Inative -isystem node_modules/node-addon-api -isystem "$(dirname "$(readlink -f "$(command -v node)")")/../include/node")
 includes+=(-isystem "$(node scripts/nvtx-headers.js)")
+# A test gives these to test/install/newer-library.cpp when it compiles that.
+includes+=('-DSTATE_PATH=""' '-DSCRIPT=""')
 # The stand-in NVML is built on the real header, which this fetches.
 mapfile -t -O "${#includes[@]}" includes < <(node -e "import('./test/support/nvml.js').then((nvml) => console.log(nvml.standInFlags().join('\n')))")
 printf '%s\n' "${files[@]}" | { grep '\.cpp$' || true; } |

@@ -8,7 +8,7 @@
 
 extern "C" {
 
-size_t strlcpy(char* to, const char* from, size_t size);    // GLIBC_2.38
+size_t strlcpy(char* to, const char* from, size_t size);  // GLIBC_2.38
 void startStreams() asm("_ZSt21ios_base_library_initv");  // GLIBCXX_3.4.32
 
 int lanescopeSimulate(const char*, const char*) {
