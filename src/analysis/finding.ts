@@ -1,7 +1,7 @@
 // The answer to "which link limited which phase?", in words.
 
 import { counted, listed, percent, withPrefix } from '../support/text.js';
-import { formatDuration, SECOND } from '../support/time.js';
+import { formatSeconds } from '../support/time.js';
 import { type LinkFigures, linkKey, type RangeFigures, type RunFigures, WHOLE_RUN } from './range-figures.js';
 import { SATURATION } from './tally.js';
 
@@ -19,7 +19,6 @@ export interface Finding {
   readonly isSaturated: boolean;
 }
 
-const duration = (seconds: number): string => formatDuration(seconds * SECOND);
 const nameOf = ({ name }: RangeFigures): string => (name === WHOLE_RUN ? 'the run' : `"${name}"`);
 
 function highest<Item>(items: readonly Item[], scoreOf: (item: Item) => number | undefined): Item | undefined {
@@ -130,7 +129,7 @@ export function findingOf(run: RunFigures): Finding {
   const instances = range.count > 1 ? `, over ${counted(range.count, 'instance')}` : '';
   const estimate = range.isEstimate ? ' That is an estimate, as the range is short.' : '';
   if (full) {
-    const time = `${percent(link.saturatedRatio ?? 0)} of its time (${duration(link.saturatedSeconds ?? 0)}${instances})`;
+    const time = `${percent(link.saturatedRatio ?? 0)} of its time (${formatSeconds(link.saturatedSeconds ?? 0)}${instances})`;
     const who = range.name === WHOLE_RUN ? 'The run' : nameOf(range);
     // Where the link was full only now and then, figures of the whole range say little of those moments.
     const isTypical = Number(link.saturatedRatio) >= 0.5;

@@ -15,3 +15,10 @@ export function entryOf<Key, Value>(
   if (value === undefined) map.set(key, (value = create()));
   return value;
 }
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function grouped<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) entryOf(groups, keyOf(item), () => []).push(item);
+  return groups;
+}

@@ -24,3 +24,5 @@ export async function within<T, Late>(limit: number, promise: Promise<T>, late: 
     clearTimeout(timer);
   }
 }
+
+export const formatSeconds = (seconds: number): string => formatDuration(seconds * SECOND);

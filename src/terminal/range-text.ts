@@ -11,7 +11,7 @@ import {
 import type { SwitchFigures } from '../analysis/routes.js';
 import { MIN_MEASURED } from '../analysis/tally.js';
 import { counted, listed, percent, printable, withPrefix } from '../support/text.js';
-import { formatDuration, MICROSECOND, SECOND } from '../support/time.js';
+import { formatDuration, formatSeconds, MICROSECOND, SECOND } from '../support/time.js';
 import { alignColumns, shorten } from './columns.js';
 import { OTHER_SAMPLERS } from './summary-text.js';
 
@@ -20,7 +20,6 @@ const MAX_ROUTES = 4;
 
 export const LINK_HEADER = ['', 'bytes', 'mean', 'peak', 'use', 'saturated', 'new errors', 'observed'];
 
-const duration = (seconds: number): string => formatDuration(seconds * SECOND);
 const cell = (value: number | undefined, format: (value: number) => string): string =>
   value === undefined ? '-' : format(value);
 const rate = (value: number): string => withPrefix(value, 'B/s');
@@ -32,8 +31,8 @@ export const rangeTitle = ({ name, domain }: Pick<RangeFigures, 'name' | 'domain
 /** Such as "12 times, 1.2 s in all, 100 ms each". */
 export function rangeTimes({ count, unclosed, cut, seconds, duration: whole }: RangeFigures): string {
   return [
-    count === 1 ? duration(seconds) : `${counted(count, 'time')}, ${duration(seconds)} in all`,
-    count > 1 && whole.count > 0 && `${duration(whole.mean)} each`,
+    count === 1 ? formatSeconds(seconds) : `${counted(count, 'time')}, ${formatSeconds(seconds)} in all`,
+    count > 1 && whole.count > 0 && `${formatSeconds(whole.mean)} each`,
     unclosed > 0 && `${unclosed} never closed`,
     cut > 0 && `${cut} cut by --from or --to`,
   ]
@@ -59,7 +58,7 @@ export function linkCells(link: LinkFigures, { isEstimate }: RangeFigures): stri
     cell(link.meanRate, rate),
     cell(link.peakRate, rate),
     cell(link.utilization, percent),
-    cell(link.saturatedSeconds, (seconds) => (seconds > 0 ? duration(seconds) : '0')),
+    cell(link.saturatedSeconds, (seconds) => (seconds > 0 ? formatSeconds(seconds) : '0')),
     cell(link.newErrors, String),
     percent(link.observedRatio),
   ];
@@ -176,7 +175,7 @@ export function formatTopRanges(run: RunFigures, maxRanges = 6): string {
     const link = activeLinks(range).at(0);
     const [name, bytes, , , use, saturated] = link ? linkCells(link, range) : ['-'];
     const title = shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH / 2);
-    return [title, name, String(range.count), duration(range.seconds), ...(link ? [bytes, use, saturated] : [])];
+    return [title, name, String(range.count), formatSeconds(range.seconds), ...(link ? [bytes, use, saturated] : [])];
   });
   const table =
     rows.length > 0

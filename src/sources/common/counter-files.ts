@@ -6,11 +6,10 @@ import type { DevicePlan, SlotPlan } from '../../sampling/slot-decoder.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
 import type { Discovery, Feed } from '../../sampling/source.js';
 import { type Options, wants } from '../../settings/options.js';
-import { entryOf } from '../../support/collections.js';
+import { entryOf, grouped } from '../../support/collections.js';
 import { messageOf } from '../../support/errors.js';
 import { withPrefix } from '../../support/text.js';
 import { MILLISECOND, SECOND } from '../../support/time.js';
-import { grouped } from './grouped.js';
 import { Probe } from './probe.js';
 import { Refusals } from './refusals.js';
 

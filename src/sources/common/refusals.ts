@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { type FileResult, readFiles, textOf } from '../../native/read-files.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
+import { grouped } from '../../support/collections.js';
 import { listed } from '../../support/text.js';
 import { now, SECOND } from '../../support/time.js';
-import { grouped } from './grouped.js';
 
 /** Some files of one port, interface, disk or function. */
 export interface Question {

@@ -1,9 +1,9 @@
 import { defineSeries, type Series } from '../../model/table.js';
 import type { DeviceReading, Poll } from '../../sampling/polled-feed.js';
 import type { Options } from '../../settings/options.js';
+import { grouped } from '../../support/collections.js';
 import { withPrefix } from '../../support/text.js';
 import { SECOND } from '../../support/time.js';
-import { grouped } from '../common/grouped.js';
 import { STATE_FIELDS } from './fields.js';
 import { isActive, type PortState, PortStates, type RdmaPort } from './ports.js';
 

@@ -1,6 +1,6 @@
 // Which lines share a chart, and what the charts are called.
 
-import { entryOf } from '../../../support/collections.js';
+import { grouped } from '../../../support/collections.js';
 import { capitalized } from '../../../support/text.js';
 import type { Line, PageData } from './data.js';
 
@@ -16,9 +16,7 @@ export interface Chart {
 }
 
 export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[][] {
-  const groups = new Map<unknown, Item[]>();
-  for (const item of items) entryOf(groups, keyOf(item), () => []).push(item);
-  return [...groups.values()];
+  return [...grouped(items, keyOf).values()];
 }
 
 /** The `most` items that score highest, in their own order. */
