@@ -27,10 +27,11 @@ export interface Finding {
 
 export const isError = ({ severity }: Finding): boolean => severity === 'error';
 
+/** Devices answer in any order, so findings of one check go by address. */
 export function worstFirst(findings: readonly Finding[]): Finding[] {
   const rank = ({ severity, check }: Finding): number =>
     FINDING_SEVERITIES.indexOf(severity) * CHECKS.length + CHECKS.indexOf(check);
-  return findings.toSorted((a, b) => rank(a) - rank(b));
+  return findings.toSorted((a, b) => rank(a) - rank(b) || a.device.localeCompare(b.device));
 }
 
 /** A finding whose fact begins with the name of what it concerns. */
