@@ -34,7 +34,9 @@ export function start(program, args, { env, ...options } = {}) {
   return run;
 }
 
-export const startLanescope = (args, options) => start(process.execPath, [LANESCOPE, ...args], options);
+/** `root` names another copy of the project to run. */
+export const startLanescope = (args, { root = ROOT, ...options } = {}) =>
+  start(process.execPath, [join(root, 'bin/run.js'), ...args], options);
 export const lanescope = (args, options) => startLanescope(args, options).finished;
 
 /** Asserts that a finished run failed with this status and exactly one line, which matches. */
