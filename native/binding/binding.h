@@ -5,7 +5,9 @@
 #include <napi.h>
 
 #include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "sampler/reader.h"
 
@@ -16,6 +18,13 @@ void exportFiles(Napi::Object exports);
 void exportH3p(Napi::Object exports);
 void exportRanges(Napi::Object exports);
 void exportNvml(Napi::Object exports);
+
+inline std::vector<std::string> toStrings(Napi::Value array) {
+  const auto list = array.As<Napi::Array>();
+  std::vector<std::string> strings(list.Length());
+  for (uint32_t i = 0; i < strings.size(); i++) strings[i] = list.Get(i).As<Napi::String>();
+  return strings;
+}
 
 // Hands a native object to JavaScript as an opaque value that shares its ownership.
 template <typename T>

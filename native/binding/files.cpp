@@ -37,12 +37,9 @@ int32_t appendFile(const std::string& path, std::string& bytes) {
 }
 
 Napi::Value readFiles(const Napi::CallbackInfo& info) {
-  const auto list = info[0].As<Napi::Array>();
-  std::vector<std::string> paths(list.Length());
-  for (uint32_t i = 0; i < paths.size(); i++) paths[i] = list.Get(i).As<Napi::String>();
   return runDetached(
       info.Env(),
-      [paths = std::move(paths)] {
+      [paths = toStrings(info[0])] {
         Contents contents;
         for (const std::string& path : paths) contents.sizes.push_back(appendFile(path, contents.bytes));
         return contents;

@@ -99,12 +99,9 @@ Napi::Value h3pReader(const Napi::CallbackInfo& info) {
 
 // Reading a process's maps waits for its memory lock, so that too may hang.
 Napi::Value h3pUsers(const Napi::CallbackInfo& info) {
-  const auto list = info[0].As<Napi::Array>();
-  std::vector<std::string> paths(list.Length());
-  for (uint32_t i = 0; i < paths.size(); i++) paths[i] = list.Get(i).As<Napi::String>();
   return runDetached(
       info.Env(),
-      [paths = std::move(paths)] {
+      [paths = toStrings(info[0])] {
         std::vector<uint8_t> found;
         for (const std::string& path : paths) {
           bool hasVendors = false;
