@@ -3,8 +3,8 @@
 import { hasRanges, type LinkFigures, linkKey, type RangeFigures, type RunFigures } from './range-figures.js';
 import type { Spread } from './spread.js';
 
-export const MIN_INSTANCES = 5;
-export const MIN_OBSERVED = 0.25;
+const MIN_INSTANCES = 5;
+const MIN_OBSERVED = 0.25;
 /** A link with less than this share of the bytes of a range's busiest one, or less than a megabyte, is background. */
 const MIN_BYTES_SHARE = 0.05;
 const MIN_BYTES = 1e6;

@@ -10,7 +10,6 @@ const PREFIX = 'lanescope.group.1 ';
 export interface GroupNote extends Pick<Table, 'source' | 'device' | 'title' | 'simulated' | 'chip'> {
   /** The name of the group's own schema. */
   readonly group: string;
-  readonly host: string;
   readonly subject: string;
   readonly link?: Link;
   /** In the order of the group's fields. `scale` is units of the row per base unit. */

@@ -13,7 +13,7 @@ export const cachedNsys = join(cacheFolder, 'nsight/nsight-compute-2026.1.0/host
  * @param {string} folder
  * @returns {string[]} its entries, highest version first
  */
-export function newestFirst(folder) {
+function newestFirst(folder) {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names.sort((a, b) => b.localeCompare(a, 'en', { numeric: true })).map((name) => join(folder, name));
 }

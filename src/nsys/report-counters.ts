@@ -44,7 +44,6 @@ function unnamedNote(names: readonly string[], number: number): GroupNote | unde
   const rows = names.map((name) => ROWS_BY_NAME.get(name) ?? { scale: 1 });
   const about = {
     group: '',
-    host: '',
     source: 'unknown',
     device: `group ${number}`,
     title: 'Unnamed counters',

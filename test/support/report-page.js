@@ -37,7 +37,7 @@ export function usePages() {
 }
 
 /** A switch whose ports have a width too. */
-export function switchWithWidths(options) {
+function switchWithWidths(options) {
   const table = switchTable(options);
   const widths = table.series
     .filter(({ field }) => field.role === 'rate')

@@ -1,5 +1,5 @@
 /** The most serious first. */
-export const FINDING_SEVERITIES = ['error', 'warning', 'info'] as const;
+const FINDING_SEVERITIES = ['error', 'warning', 'info'] as const;
 
 /** Every check. Among findings of one severity this is the order, so a cause comes before what follows from it. */
 // prettier-ignore
