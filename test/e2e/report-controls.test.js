@@ -37,7 +37,7 @@ describe('moving about in the report, in Chromium', () => {
       () => drag(page, firstChart(page), 0.2, 0.5),
       () => page.click('#heat-map button:text("Port 32")'),
       () => page.click('#charts .entry'),
-      () => page.click('#lane button:text("load")'),
+      () => page.click('#range-rows button:text("load")'),
       () => page.selectOption('#statistic', 'mean'),
       () => page.selectOption('#measure', 'Throughput'),
     ]) {

@@ -19,7 +19,7 @@ import {
 
 const HOUR = 3600;
 const SPIKE_AT = 2345.67;
-/** The middle of a row of the heat map or the lane. */
+/** The middle of a row of the heat map or of the ranges. */
 const rowAt = (row) => row * 18 + 8;
 
 describe('what the report shows, in Chromium', () => {
@@ -55,10 +55,12 @@ describe('what the report shows, in Chromium', () => {
 
   it("has the ranges on the charts' axis, their instances, and the table of analyze", async () => {
     const page = await open(training);
-    const [lane, chart] = ['#lane .plot', '#charts .plot >> nth=0'].map((selector) => page.locator(selector));
-    assert.match(await tipAt(page, lane, 0.31, rowAt(1)), /^load: 3.000 s to 3.200 s \(200 ms\)/);
+    const [rangeRows, chart] = ['#range-rows .plot', '#charts .plot >> nth=0'].map((selector) =>
+      page.locator(selector),
+    );
+    assert.match(await tipAt(page, rangeRows, 0.31, rowAt(1)), /^load: 3.000 s to 3.200 s \(200 ms\)/);
     const isPainted = (row) => [0.11, 0.15, 0.91].map((share) => row[Math.round(share * row.length)] !== '#ffffff');
-    assert.deepEqual(isPainted(await pixelRow(lane, rowAt(1))), [true, false, true]);
+    assert.deepEqual(isPainted(await pixelRow(rangeRows, rowAt(1))), [true, false, true]);
     assert.deepEqual(isPainted(await pixelRow(chart, 90)), [false, false, false]);
     await page.click('#range-table h3 a:text("load")');
     await eventually(async () => String(isPainted(await pixelRow(chart, 90))) === 'true,false,true');
@@ -282,7 +284,7 @@ describe('what the report shows, in Chromium', () => {
     await page.fill('#search', '<img');
     assert.equal(await page.locator('img').count(), 0);
     const parts =
-      'header #answer #findings #fabric #lane #instances #chosen #heat-map #charts #range-table #port-table .events .tree #tip #matches';
+      'header #answer #findings #fabric #range-rows #instances #chosen #heat-map #charts #range-table #port-table .events .tree #tip #matches';
     for (const part of parts.split(' ')) assert.ok((await page.textContent(part)).includes(evil), part);
     assert.ok(!(await page.innerText('body')).includes('\x1b'));
   });

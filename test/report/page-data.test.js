@@ -53,7 +53,7 @@ describe("the data of a report's page", () => {
   it('has the peak, mean and lowest of whole windows, and no bucket across an hour of silence', async () => {
     const all = playTables([switchTable({ ports: [0] })], 4000, ramp);
     const { data, values, lineOf } = await pageOf([...all].toSpliced(1001, 18_000));
-    assert.equal(data.tracks[0].windowsPerBucket, 5);
+    assert.equal(data.grids[0].windowsPerBucket, 5);
     const [rate, first] = [lineOf('rate'), [0, 0.05]];
     for (const [statistic, value] of Object.entries({ peak: 5e9, mean: 3e9, lowest: 1e9 })) {
       assertNear(values.within(rate, statistic, first), value, 0.0003);
@@ -71,7 +71,7 @@ describe("the data of a report's page", () => {
       samples: batch.samples.map((each) => Object.assign(each, { table: tables[0] })),
     }));
     assert.equal(
-      formatResolution((await pageOf(batches)).data.tracks),
+      formatResolution((await pageOf(batches)).data.grids),
       'Windows of 10 ms (20 ms on average), one to a bucket',
     );
   });

@@ -55,7 +55,7 @@ export async function readPageData(
 
   const { start: zero } = excerpt.recording;
   const seconds = (time: number): number => (time - zero) / SECOND;
-  const trackNumbers = new Map([...buckets.tracks.keys()].map((sampling, at) => [sampling, at]));
+  const gridNumbers = new Map([...buckets.grids.keys()].map((sampling, at) => [sampling, at]));
   const scales: Scale[] = [];
   const scaleNumbers = new Map<string, number>();
   const scaleOf = (field: Field): number => {
@@ -70,8 +70,8 @@ export async function readPageData(
     lines.map((each) => {
       const { field, title, direction } = each.series;
       const [low, high] = each.hasValues ? [each.low, each.high] : [0, 0];
-      const track = trackNumbers.get(each.sampling) ?? 0;
-      return { port, scale: scaleOf(field), track, title, direction, low, high, at: buckets.placeOf(each) };
+      const grid = gridNumbers.get(each.sampling) ?? 0;
+      return { port, scale: scaleOf(field), grid, title, direction, low, high, at: buckets.placeOf(each) };
     }),
   );
   const analysed = new Map(hasRanges(survey.run) ? survey.run.ranges.map((each) => [keyOfRange(each), each]) : []);
@@ -82,9 +82,9 @@ export async function readPageData(
     ports: ports.all.map(({ page }) => page),
     scales,
     lines,
-    tracks: [...buckets.tracks.values()].map((track) => track.pack(zero)),
+    grids: [...buckets.grids.values()].map((grid) => grid.pack(zero)),
     gaps: survey.gaps.map(({ samplings, start, end, cause }) => ({
-      tracks: samplings.flatMap((each) => trackNumbers.get(each) ?? []),
+      grids: samplings.flatMap((each) => gridNumbers.get(each) ?? []),
       span: [seconds(start), seconds(end)],
       cause,
     })),

@@ -61,7 +61,7 @@ function explorer(omittedLines: number): Markup {
         Drag or pinch to zoom. On a plot, + and − zoom, ← and → pan, with Shift they step through windows, and 0 shows
         all.
       </p>
-      <section id="lane" class="card" aria-label="The application's ranges" hidden></section>
+      <section id="range-rows" class="card" aria-label="The application's ranges" hidden></section>
       <section id="chosen" class="card" aria-label="Chosen ports" hidden></section>
       <section id="heat-map" hidden>
         <h2>Ports over time<select id="measure" aria-label="What the heat map shows"></select></h2>
@@ -84,9 +84,9 @@ function* packed(id: string, content: string | Uint16Array): Generator<string> {
   yield '</script>';
 }
 
-/** In nanoseconds, of the tracks whose lines change. */
-function finestBucket({ lines, tracks }: PageData): number {
-  const changing = new Set(lines.flatMap(({ at, track }) => (at === undefined ? [] : tracks[track])));
+/** In nanoseconds, of the grids whose lines change. */
+function finestBucket({ lines, grids }: PageData): number {
+  const changing = new Set(lines.flatMap(({ at, grid }) => (at === undefined ? [] : grids[grid])));
   return (
     [...changing].reduce((finest, each) => Math.min(finest, each.intervals[0] * each.windowsPerBucket), Infinity) *
     SECOND

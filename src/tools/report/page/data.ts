@@ -24,11 +24,11 @@ export interface Scale extends Pick<Field, 'kind' | 'module' | 'role'> {
   readonly symbol: string;
 }
 
-/** One series. `port`, `scale` and `track` are places in the page's lists. */
+/** One series. `port`, `scale` and `grid` are places in the page's lists. */
 export interface Line {
   readonly port: number;
   readonly scale: number;
-  readonly track: number;
+  readonly grid: number;
   readonly title: string;
   readonly direction?: Direction;
   readonly low: number;
@@ -38,7 +38,7 @@ export interface Line {
 }
 
 /** The buckets of series that are sampled together. A bucket is whole windows, and keeps their true start and end. */
-export interface Track {
+export interface BucketGrid {
   /** Of the sampling, which may have been restarted with another. */
   readonly intervals: readonly number[];
   /** On a busy machine it is longer than the interval. */
@@ -51,7 +51,7 @@ export interface Track {
 }
 
 export interface GapMark {
-  readonly tracks: readonly number[];
+  readonly grids: readonly number[];
   readonly span: Span;
   readonly cause: string;
 }
@@ -99,7 +99,7 @@ export interface PageData {
   readonly ports: readonly Port[];
   readonly scales: readonly Scale[];
   readonly lines: readonly Line[];
-  readonly tracks: readonly Track[];
+  readonly grids: readonly BucketGrid[];
   readonly gaps: readonly GapMark[];
   readonly events: readonly { readonly time: number; readonly message: string }[];
   readonly ranges: readonly RangeRow[];

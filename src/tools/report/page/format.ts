@@ -1,7 +1,7 @@
 import { withPrefix } from '../../../support/text.js';
 import { formatDuration, SECOND } from '../../../support/time.js';
 import { DOWN } from './codes.js';
-import type { Span, Track } from './data.js';
+import type { Span, BucketGrid } from './data.js';
 
 export function formatValue(value: number, symbol: string): string {
   if (Number.isNaN(value)) return 'not measured';
@@ -20,20 +20,21 @@ export function formatSpan([from, to]: Span): string {
 /** Windows count as stretched from this many intervals on. */
 const MIN_STRETCH = 1.1;
 
-const isStretched = ({ intervals, meanWindow }: Track): boolean => meanWindow >= Math.max(...intervals) * MIN_STRETCH;
+const isStretched = ({ intervals, meanWindow }: BucketGrid): boolean =>
+  meanWindow >= Math.max(...intervals) * MIN_STRETCH;
 
 function among(all: readonly number[]): string {
   const ends = [Math.min(...all), Math.max(...all)].map((seconds) => formatSeconds(Number(seconds.toPrecision(3))));
   return [...new Set(ends)].join(' to ');
 }
 
-/** How finely these tracks see: their sampling interval, and the width of their buckets. */
-export function formatResolution(tracks: readonly Track[]): string {
-  const widths = tracks.flatMap((track) =>
-    (isStretched(track) ? [track.meanWindow] : track.intervals).map((window) => window * track.windowsPerBucket),
+/** How finely these grids see: their sampling interval, and the width of their buckets. */
+export function formatResolution(grids: readonly BucketGrid[]): string {
+  const widths = grids.flatMap((grid) =>
+    (isStretched(grid) ? [grid.meanWindow] : grid.intervals).map((window) => window * grid.windowsPerBucket),
   );
-  const mean = tracks.some(isStretched) ? ` (${among(tracks.map(({ meanWindow }) => meanWindow))} on average)` : '';
-  const isExact = tracks.every(({ windowsPerBucket }) => windowsPerBucket === 1);
+  const mean = grids.some(isStretched) ? ` (${among(grids.map(({ meanWindow }) => meanWindow))} on average)` : '';
+  const isExact = grids.every(({ windowsPerBucket }) => windowsPerBucket === 1);
   const buckets = isExact ? 'one to a bucket' : `in buckets of ${among(widths)}`;
-  return `Windows of ${among(tracks.flatMap(({ intervals }) => intervals))}${mean}, ${buckets}`;
+  return `Windows of ${among(grids.flatMap(({ intervals }) => intervals))}${mean}, ${buckets}`;
 }

@@ -46,11 +46,11 @@ function paintRow(painter: Painter, view: View, lines: readonly Line[], y: numbe
 
 /** A gap within a bucket leaves that its value, so the row alone does not show it. */
 function paintGaps(painter: Painter, view: View, rows: readonly Row[]): void {
-  const trackOf = (row: Row | undefined): number | undefined => (typeof row === 'object' ? row[0].track : undefined);
+  const gridOf = (row: Row | undefined): number | undefined => (typeof row === 'object' ? row[0].grid : undefined);
   for (let first = 0, next = 1; first < rows.length; first = next++) {
     const row = rows[first];
     if (typeof row === 'string') continue;
-    while (trackOf(rows[next]) === trackOf(row)) next++;
+    while (gridOf(rows[next]) === gridOf(row)) next++;
     const [gaps, y, height] = [gapsOf(view, row), first * ROW_HEIGHT, (next - first) * ROW_HEIGHT - 2];
     for (const [left, right] of gaps.map(({ span }) => painter.extent(span)).filter((each) => each !== undefined)) {
       // One that is thinner than a pixel must not hide a peak beside it.

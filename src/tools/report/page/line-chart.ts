@@ -190,8 +190,8 @@ export function addChart(parent: HTMLElement, view: View, chart: Chart, signal?:
     if (chart.about) add(caption, 'div', { className: 'note' }, chart.about);
     const legend = add(caption, 'div', { className: 'legend' });
     view.addMore(caption, chart.key, chart.lines.length - lines.length);
-    const tracks = [...new Set(lines.flatMap(({ track, at }) => (at === undefined ? [] : view.data.tracks[track])))];
-    if (tracks.length > 0) add(caption, 'div', { className: 'note fine' }, formatResolution(tracks));
+    const grids = [...new Set(lines.flatMap(({ grid, at }) => (at === undefined ? [] : view.data.grids[grid])))];
+    if (grids.length > 0) add(caption, 'div', { className: 'note fine' }, formatResolution(grids));
     new LineChart(figure, legend, view, chart, lines, built);
   };
   view.rebuild(figure, showsAll, build, signal);

@@ -5,7 +5,7 @@ import type { PageData } from './data.js';
 import { byId } from './dom.js';
 import { showFabric } from './fabric.js';
 import { showHeatMap } from './heat-map.js';
-import { showRangeLane } from './range-lane.js';
+import { showRangeRows } from './range-rows.js';
 import { showChosenPorts, showSections } from './sections.js';
 import { forgetColours } from './theme.js';
 import { hideTip } from './tip.js';
@@ -64,7 +64,7 @@ function followMedia(view: View): void {
 
 const [data, codes] = await Promise.all([unpack('data').json() as Promise<PageData>, unpack('codes').arrayBuffer()]);
 const view = new View(data, new Values(data, new Uint16Array(codes)));
-for (const show of [showFabric, showRangeLane, showChosenPorts, showHeatMap, showSections, showSearch, showToolbar])
+for (const show of [showFabric, showRangeRows, showChosenPorts, showHeatMap, showSections, showSearch, showToolbar])
   show(view);
 followLinks(view);
 followMedia(view);

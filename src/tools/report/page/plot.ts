@@ -1,4 +1,4 @@
-// What the lane, the heat map and the line charts have in common: the time axis, zooming, marks and the tip.
+// What the range rows, the heat map and the line charts have in common: the time axis, zooming, marks and the tip.
 
 import uPlot from 'uplot';
 import type { Line } from './data.js';

@@ -38,8 +38,8 @@ export function spanAt({ values }: View, line: Line, { time, pixel }: Omit<Point
 }
 
 export function gapsOf({ data }: View, lines: readonly Line[]): GapMark[] {
-  const tracks = new Set(lines.map(({ track }) => track));
-  return data.gaps.filter((gap) => gap.tracks.some((track) => tracks.has(track)));
+  const grids = new Set(lines.map(({ grid }) => grid));
+  return data.gaps.filter((gap) => gap.grids.some((grid) => grids.has(grid)));
 }
 
 /** The windows that a line's value is of, and any gap there with its cause. */

@@ -60,7 +60,7 @@ export function showSearch(view: View): void {
 }
 
 export function showToolbar(view: View): void {
-  const { lines, tracks } = view.data;
+  const { lines, grids } = view.data;
   const statistic = byId('statistic') as HTMLSelectElement;
   statistic.addEventListener('change', () => view.choose({ statistic: STATISTICS[statistic.selectedIndex] }));
   for (const button of byId('moves').querySelectorAll('button')) {
@@ -72,9 +72,7 @@ export function showToolbar(view: View): void {
   // Each chart tells of its own lines. This tells of the finest, and of traffic if there is any.
   const changing = lines.filter(({ at }) => at !== undefined);
   const traffic = changing.filter(({ direction }) => direction);
-  const own = [
-    ...new Set([traffic, changing, lines].find((each) => each.length > 0)?.map(({ track }) => tracks[track])),
-  ];
+  const own = [...new Set([traffic, changing, lines].find((each) => each.length > 0)?.map(({ grid }) => grids[grid]))];
   const finest = own.sort((a, b) => a.intervals[0] - b.intervals[0]).at(0);
   if (finest)
     byId('resolution').textContent = formatResolution([

@@ -3,7 +3,7 @@ import { type Statistic, STATISTICS } from './address.js';
 import { decode, DOWN } from './codes.js';
 import type { Line, PageData, RangeRow, Span } from './data.js';
 
-/** Stretches of time in the order of their starts: a track's buckets, or a range's bars. */
+/** Stretches of time in the order of their starts: a grid's buckets, or a range's bars. */
 export interface Stretches {
   readonly start: Float64Array;
   readonly end: Float64Array;
@@ -52,8 +52,8 @@ export class Values {
     return this.linesOf[port].filter(({ scale }) => this.data.scales[scale].role === role);
   }
 
-  buckets({ track }: Line): Stretches {
-    const { buckets } = this.data.tracks[track];
+  buckets({ grid }: Line): Stretches {
+    const { buckets } = this.data.grids[grid];
     return entryOf(this.unpacked, buckets, () => unpack(buckets, 1e6, 'end'));
   }
 
@@ -63,7 +63,7 @@ export class Values {
 
   at(line: Line, statistic: Statistic, bucket: number): number {
     if (line.at === undefined) return line.high;
-    const { windowsPerBucket, capacity } = this.data.tracks[line.track];
+    const { windowsPerBucket, capacity } = this.data.grids[line.grid];
     const row = windowsPerBucket > 1 ? STATISTICS.indexOf(statistic) : 0;
     return decode(this.codes[line.at + row * capacity + bucket], line);
   }

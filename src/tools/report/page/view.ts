@@ -25,7 +25,7 @@ export class View extends EventTarget {
   ) {
     super();
     // A single window can fill the plot, and so can a range that is shorter than one.
-    const finest = data.tracks.reduce((least, { intervals }) => Math.min(least, intervals[0]), Infinity);
+    const finest = data.grids.reduce((least, { intervals }) => Math.min(least, intervals[0]), Infinity);
     this.minSpan = data.ranges.length > 0 ? MIN_SPAN : finest;
     this.portsByKey = new Map(data.ports.map(({ key }, port) => [key, port]));
     addEventListener('popstate', () => this.preview(parseAddress(location.hash)));
@@ -86,10 +86,10 @@ export class View extends EventTarget {
   }
 
   /** Toggles ports, and brings the charts of the chosen ones into sight. */
-  togglePorts(ports: readonly number[], reveals = true): void {
+  togglePorts(ports: readonly number[]): void {
     const keys = ports.map((port) => this.data.ports[port].key);
     this.toggle('ports', ...keys);
-    if (reveals && this.has('ports', keys[0])) byId('chosen').scrollIntoView({ block: 'nearest' });
+    if (this.has('ports', keys[0])) byId('chosen').scrollIntoView({ block: 'nearest' });
   }
 
   point(time: number | undefined): void {

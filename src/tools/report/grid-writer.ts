@@ -3,15 +3,15 @@ import { MICROSECOND, SECOND } from '../../support/time.js';
 import type { Rise } from './columns.js';
 import type { Extremes, Sampling } from './extremes.js';
 import { DOWN, encode } from './page/codes.js';
-import type { Track } from './page/data.js';
+import type { BucketGrid } from './page/data.js';
 
-export interface TrackPlan extends Pick<Track, 'windowsPerBucket' | 'capacity'> {
+export interface GridPlan extends Pick<BucketGrid, 'windowsPerBucket' | 'capacity'> {
   /** A longer time between two windows ends a bucket early. */
   readonly maxHole: number;
 }
 
 /** Joins a sampling's windows into buckets. */
-export class TrackWriter {
+export class GridWriter {
   /** For each window of the latest samples: its bucket, or -1. */
   bucketOf = new Int32Array(0);
   /** For each bucket: its start, its end and its windows. */
@@ -20,7 +20,7 @@ export class TrackWriter {
 
   constructor(
     private readonly sampling: Sampling,
-    readonly plan: TrackPlan,
+    readonly plan: GridPlan,
   ) {
     this.buckets = new Float64Array(plan.capacity * 3);
   }
@@ -46,7 +46,7 @@ export class TrackWriter {
   }
 
   /** `zero` is where the page's time axis has its 0. */
-  pack(zero: number): Track {
+  pack(zero: number): BucketGrid {
     const buckets: number[] = [];
     for (let at = 0, last = 0; at < this.count * 3; at += 3) {
       const [start, end] = [at, at + 1].map((edge) => Math.round((this.buckets[edge] - zero) / MICROSECOND));
@@ -71,16 +71,16 @@ export class LineWriter {
 
   constructor(
     private readonly extremes: Extremes,
-    readonly track: TrackWriter,
+    readonly grid: GridWriter,
     private readonly codes: Uint16Array,
     readonly at: number,
   ) {
     if (extremes.series.field.kind === 'counter') this.rise = { last: NaN, total: 0 };
   }
 
-  /** Call after the track has had these samples. */
+  /** Call after the grid has had these samples. */
   add({ start, end, count }: Samples, values: Float64Array): void {
-    const { bucketOf } = this.track;
+    const { bucketOf } = this.grid;
     for (let window = 0; window < count; window++) {
       const value = values[window];
       if (bucketOf[window] < 0 || Number.isNaN(value)) continue;
@@ -102,7 +102,7 @@ export class LineWriter {
   flush(): void {
     const { codes, extremes, bucket } = this;
     if (bucket < 0) return;
-    const { capacity, windowsPerBucket } = this.track.plan;
+    const { capacity, windowsPerBucket } = this.grid.plan;
     codes[this.at + bucket] = encode(this.high, extremes);
     if (windowsPerBucket === 1) return;
     codes[this.at + capacity + bucket] = encode(this.time > 0 ? this.sum / this.time : DOWN, extremes);

@@ -105,12 +105,12 @@ function addInstances(parent: HTMLElement, view: View, row: RangeRow): void {
   addFrom(0);
 }
 
-export function showRangeLane(view: View): void {
+export function showRangeRows(view: View): void {
   const { ranges } = view.data;
   if (ranges.length === 0) return;
-  const lane = byId('lane');
-  lane.hidden = false;
-  const [rowHolder, instanceHolder] = [add(lane, 'div'), add(lane, 'div')];
+  const section = byId('range-rows');
+  section.hidden = false;
+  const [rowHolder, instanceHolder] = [add(section, 'div'), add(section, 'div')];
   const shownOf = (): readonly RangeRow[] => {
     const chosen = view.range;
     return view.has('opened', LIST) ? ranges : ranges.filter((row, at) => at < MAX_ROWS_SHOWN || row === chosen);
