@@ -153,7 +153,7 @@ function gaps(survey: Survey, ports: Ports): Finding {
     'missed ticks': summary.missedTicks,
     'dropped frames': summary.droppedFrames,
     'dropped values': summary.droppedValues,
-    'batches that the disk was too slow for': analysis.run.cost('sinkDrops', { sink: 'file' }),
+    'batches that the disk was too slow for': analysis.cost('sinkDrops', { sink: 'file' }),
   }).flatMap(([what, count]) => (count > 0 ? `${what}: ${count}` : []));
   return {
     topic: 'Gaps',

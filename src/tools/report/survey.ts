@@ -1,4 +1,4 @@
-import type { Summary } from '../../analysis/analysis.js';
+import type { Analysis, Summary } from '../../analysis/analysis.js';
 import { type Gap, GapFinder } from '../../analysis/gaps.js';
 import { LinkFinder, type LinkWindows } from '../../analysis/link-windows.js';
 import { RangeAnalysis } from '../../analysis/range-analysis.js';
@@ -49,12 +49,17 @@ export class Survey {
   private readonly gapCauses = new GapCauses();
   private readonly plans = new WeakMap<Table, TablePlan>();
 
-  private constructor(readonly analysis: RangeAnalysis) {}
+  private constructor(readonly analysis: Analysis) {}
 
   static async of(excerpt: Excerpt): Promise<Survey> {
-    const survey = new Survey(new RangeAnalysis({ from: excerpt.start }));
-    for await (const batch of excerpt) survey.add(batch);
-    survey.finish(excerpt.end);
+    // The survey does not keep it: its sums for each range and link would stay in memory through the second reading.
+    const ranges = new RangeAnalysis({ from: excerpt.start });
+    const survey = new Survey(ranges.run);
+    for await (const batch of excerpt) {
+      ranges.write(batch);
+      survey.add(batch);
+    }
+    survey.finish(ranges.finish(), excerpt.end);
     return survey;
   }
 
@@ -62,7 +67,6 @@ export class Survey {
     const { time, wallClockOffset: offset } = batch;
     if (offset !== this.clockSteps.at(-1)?.offset) this.clockSteps.push({ time: Math.max(this.lastBatch, 0), offset });
     this.lastBatch = time;
-    this.analysis.write(batch);
     for (const samples of batch.samples) this.addWindows(this.links.read(samples));
     this.rangeCounts.add(batch);
     this.gapCauses.add(batch);
@@ -74,9 +78,9 @@ export class Survey {
     }
   }
 
-  private finish(end: number): void {
-    this.run = this.analysis.finish();
-    this.summary = this.analysis.run.summary();
+  private finish(run: RunFigures, end: number): void {
+    this.run = run;
+    this.summary = this.analysis.summary();
     this.rangeCounts.finish();
     this.addGaps(this.gapFinder.finish(end));
     this.keepLongestGaps();
