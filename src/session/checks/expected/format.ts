@@ -11,7 +11,7 @@ export const HEADER = 'lanescope-expected';
 export const VERSION = 1;
 const MAX_BYTES = 2 ** 20;
 
-export const DEVICE_KINDS = ['switch', 'gpu', 'nic', 'disk', 'nvswitch'] as const;
+const DEVICE_KINDS = ['switch', 'gpu', 'nic', 'disk', 'nvswitch'] as const;
 
 export interface ExpectedDevice {
   readonly kind: (typeof DEVICE_KINDS)[number];
