@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Batch, defineEvent } from '../../model/batch.js';
 import { HEALTH_FIELDS, HEALTH_SOURCE } from '../../model/health.js';
-import { PackedSamples } from '../../model/samples.js';
 import type { Sink } from '../../model/sink.js';
 import type { Table } from '../../model/table.js';
 import type { Excerpt } from '../../recording/excerpt.js';
+import { shifted } from '../../recording/history/joiner.js';
 import { chooseSink, eventLog, type SinkChoice } from '../../session/sinks/registry.js';
 import type { SinkSet } from '../../session/sinks/sink-set.js';
 import { UsageError } from '../../support/errors.js';
@@ -25,25 +25,11 @@ export function parseSpeed(text: string): number {
 /** The sinks of a replay get a table of their own health, with the same series. */
 const isSinkHealth = ({ series }: Table): boolean => series.at(0)?.field.name === HEALTH_FIELDS.sinkFailures.name;
 
-/** The same batch on a monotonic clock that is `shift` ahead. Its wall-clock times stay. */
-function shifted(
-  { time, wallClockOffset, tables, samples, events, ranges, droppedRanges }: Batch,
-  shift: number,
-): Batch {
-  const later = (times: Float64Array): Float64Array => times.map((each) => each + shift);
+function withoutSinkHealth(batch: Batch): Batch {
   return {
-    time: time + shift,
-    wallClockOffset: wallClockOffset - shift,
-    tables: tables.filter((table) => !isSinkHealth(table)),
-    samples: samples
-      .filter(({ table }) => !isSinkHealth(table))
-      .map(
-        ({ table, start, end, offsets, origins }) =>
-          new PackedSamples(table, later(start), later(end), offsets, origins),
-      ),
-    events: events.map((event) => ({ ...event, time: event.time + shift })),
-    ranges: ranges?.map((range) => ({ ...range, start: range.start + shift, end: range.end + shift })),
-    droppedRanges,
+    ...batch,
+    tables: batch.tables.filter((table) => !isSinkHealth(table)),
+    samples: batch.samples.filter(({ table }) => !isSinkHealth(table)),
   };
 }
 
@@ -59,7 +45,7 @@ export async function replay(excerpt: Excerpt, sinks: SinkSet, speed: number, si
       await sleep(Math.min(due - now(), MAX_SLEEP) / MILLISECOND, undefined, { signal }).catch(() => undefined);
     }
     if (signal.aborted) return;
-    sinks.write(shifted(batch, began - excerpt.start));
+    sinks.write(shifted(withoutSinkHealth(batch), began - excerpt.start));
     await new Promise<void>((resolve) => void sinks.idle().then((wake = resolve)));
   }
 }
