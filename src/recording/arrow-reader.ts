@@ -43,6 +43,12 @@ interface ArrayType<Items> {
   new (buffer: ArrayBuffer, offset: number, length: number): Items;
 }
 
+/** One pass, several times as fast as two of `includes`. */
+function hasInfinity(values: Float64Array): boolean {
+  for (let at = values.length - 1; at >= 0; at--) if (Math.abs(values[at]) === Infinity) return true;
+  return false;
+}
+
 /** The rows of a record batch. They share its body. */
 export function decodeRows({ header, body }: ArrowMessage): Row[] {
   check(header.headerType() === MessageHeader.RecordBatch, 'a message is not a record batch');
@@ -80,7 +86,7 @@ export function decodeRows({ header, body }: ArrowMessage): Row[] {
       if ((validity[index >> 3] & (1 << (index & 7))) === 0) values[index] = NaN;
     }
   }
-  check(!values.includes(Infinity) && !values.includes(-Infinity), 'a value is infinite');
+  check(!hasInfinity(values), 'a value is infinite');
 
   const text = Buffer.from(body, notes.byteOffset, notes.length);
   return Array.from(tables, (table, row) => ({
