@@ -1,14 +1,14 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { launchChromium, openPage } from '../test/support/browser.js';
-import { LANESCOPE, lanescope, start } from '../test/support/cli.js';
+import { lanescope } from '../test/support/cli.js';
 import { tempFolder } from '../test/support/files.js';
 import { playTables, steadyValue, switchTable, writeRecording } from '../test/support/recordings.js';
+import { commandCost } from './command-cost.js';
 import { median } from './process-usage.js';
 
 const MINUTE = 60;
 const OPENINGS = 5;
-const PRINT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
 async function record(scenario, seconds) {
   const path = join(tempFolder(), `${scenario}.arrows`);
@@ -20,10 +20,8 @@ async function record(scenario, seconds) {
 /** The page, its megabytes, and the command's peak megabytes. */
 async function report(recording) {
   const page = join(tempFolder(), 'report.html');
-  const run = await start(process.execPath, ['--import', PRINT_PEAK, LANESCOPE, 'report', recording, '-o', page])
-    .finished;
-  if (run.status !== 0) throw new Error(run.stderr);
-  return { page, size: statSync(page).size / 1e6, memory: (Number(run.stderr) * 1024) / 1e6 };
+  const { megabytes } = await commandCost('report', recording, '-o', page);
+  return { page, size: statSync(page).size / 1e6, memory: megabytes };
 }
 
 /** Milliseconds until the fabric is coloured and the heat map, which is scrolled to, is on the screen. */
