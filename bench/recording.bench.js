@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { fromCondaForge } from '../scripts/peers.js';
 import { Collected } from '../test/support/batches.js';
 import { lanescope } from '../test/support/cli.js';
 import { tempFolder, writeTree } from '../test/support/files.js';
@@ -9,6 +11,8 @@ import { commandCost } from './command-cost.js';
 const PORTS = 25;
 /** 100 series at 1 kHz, for this many seconds and ten times as many. */
 const SHORT = 20;
+/** Each side of a comparison is given its best of so many runs. */
+const ROUNDS = 3;
 
 async function record(...args) {
   const path = join(tempFolder(), 'bench.arrows');
@@ -91,6 +95,29 @@ async function* recordingFigures() {
   };
 }
 
+/** Our side is the whole command, from Node's start through reading the recording. pyarrow's is its writing alone. */
+async function* besidePyarrow(recording, values) {
+  const python = fromCondaForge('pyarrow', ['pyarrow'], 'bin/python');
+  if (!python) throw new Error('pyarrow is fetched with micromamba, which is not on PATH.');
+  const rows = join(tempFolder(), 'rows.parquet');
+  await commandCost('export', recording, '-o', rows);
+  const pyarrow = JSON.parse(execFileSync(python, [join(import.meta.dirname, 'pyarrow-write.py'), rows, `${ROUNDS}`]));
+  if (pyarrow.rows !== values) throw new Error(`pyarrow has ${pyarrow.rows} rows for ${values} values.`);
+  const shown = ({ seconds, cpu }) => `${seconds.toFixed(2)} s (${cpu.toFixed(2)} s of CPU)`;
+  for (const format of ['csv', 'parquet']) {
+    const runs = [];
+    while (runs.length < ROUNDS) runs.push(await cost('export', '--format', format, recording));
+    const [ours] = runs.sort((a, b) => a.seconds - b.seconds);
+    yield {
+      name: `Export to ${format}: speed over that of pyarrow writing the same rows`,
+      value: pyarrow[format].seconds / ours.seconds,
+      unit: 'x',
+      atLeast: 0.334,
+      note: `${shown(ours)}, against ${shown(pyarrow[format])} for pyarrow ${pyarrow.version}`,
+    };
+  }
+}
+
 export default async function* figures() {
   yield* recordingFigures();
 
@@ -122,4 +149,5 @@ export default async function* figures() {
       atMost: 12,
     };
   }
+  yield* besidePyarrow(short, valuesIn(SHORT));
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { assertRefusal, lanescope, LANESCOPE, start } from '../support/cli.js';
@@ -69,6 +70,34 @@ describe('lanescope export', () => {
         'simulated',
       ),
       ['false'],
+    );
+  });
+
+  it('writes the very CSV that the first release wrote of its recording', async () => {
+    const digest = createHash('sha256').update(await exported(FIXTURE, 'csv'));
+    assert.equal(digest.digest('hex'), 'b030a081345e659776618a5c9239dac886c4b31d143da7cfcc2a5bfd2befe23f');
+  });
+
+  it('loses no byte between its buffers, even of a row that is longer than one', async () => {
+    const table = switchTable({ ports: [0], subject: () => 'Pört ✓' });
+    const labels = Object.fromEntries(Array.from({ length: 40 }, (_, at) => [`label${at}`, 'é'.repeat(8000)]));
+    const long = switchTable({ index: 1, interval: 1e10, series: [{ ...table.series[1], labels }] });
+    const text = await exported(await writeRecording(playTables([table, long], 20, steadyValue)), 'csv');
+    const [longRows, rows] = [true, false].map((isLong) =>
+      text.split('\n').filter((row) => row.length > 1000 === isLong),
+    );
+    const ending = `"${JSON.stringify(labels).replaceAll('"', '""')}",bytes/s,true,1000000000`;
+    assert.deepEqual(
+      longRows.map((row) => row.endsWith(ending)),
+      [true, true],
+    );
+    assert.deepEqual(
+      parseCsv(rows.join('\n')).map(({ subject, end, value }) => [subject, Number(end), Number(value)]),
+      Array.from({ length: 8000 }, (_, at) => [
+        'Pört ✓',
+        ((at >> 2) + 1) / 100,
+        steadyValue(table.series[at % 4], at >> 2),
+      ]),
     );
   });
 

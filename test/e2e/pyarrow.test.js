@@ -5,10 +5,19 @@ import { join } from 'node:path';
 import { fromCondaForge } from '../../scripts/peers.js';
 import { sample } from '../support/batches.js';
 import { lanescope } from '../support/cli.js';
-import { ROOT, writeTree } from '../support/files.js';
+import { ROOT, tempFolder, writeTree } from '../support/files.js';
 import { segmentsOf, writeHistory } from '../support/history.js';
 import { needPeer } from '../support/peers.js';
-import { BEGAN_DATE, BYTES, playTables, steadyValue, switchTable, writeRecording } from '../support/recordings.js';
+import {
+  BEGAN,
+  BEGAN_DATE,
+  BYTES,
+  FIXTURE,
+  playTables,
+  steadyValue,
+  switchTable,
+  writeRecording,
+} from '../support/recordings.js';
 import { tally } from '../support/tally.js';
 
 const DOCUMENTED = /```python\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/recordings.md'), 'utf8'))[1];
@@ -23,9 +32,28 @@ for row in rows:
     each["total"] = str(row["total"] if "total" in row else int(row["value"]) + row["remainder"])
 print(json.dumps(sums))`;
 
+/** Reads a Parquet file into `table`, with its times as integers, and checks the statistics of each row group. */
+const READ_PARQUET = `import hashlib, json, sys, pyarrow.compute as pc, pyarrow.parquet as pq
+file = pq.ParquetFile(sys.argv[1])
+plain = lambda table: table.set_column(0, "time", table["time"].cast("int64"))
+table = plain(file.read())
+table.validate(full=True)
+for group in range(file.num_row_groups):
+    for index, column in enumerate(plain(file.read_row_group(group)).columns):
+        stated = file.metadata.row_group(group).column(index).statistics
+        if column.type == "string": continue
+        found = (stated.min_raw, stated.max_raw) if index == 0 else (stated.min, stated.max)
+        if column.null_count == len(column): assert not stated.has_min_max
+        else: assert found == (pc.min(column).as_py(), pc.max(column).as_py()), (group, index)
+        assert stated.null_count == column.null_count
+`;
+
 describe('pyarrow', () => {
   let python, live, path;
-  const run = (script, file) => execFileSync(python, ['-c', script, file], { encoding: 'utf8' }).trimEnd().split('\n');
+  const run = (script, file) =>
+    execFileSync(python, ['-c', script, file], { encoding: 'utf8', maxBuffer: 2 ** 28 })
+      .trimEnd()
+      .split('\n');
 
   before(async function () {
     this.timeout(600_000);
@@ -75,6 +103,66 @@ describe('pyarrow', () => {
     const read =
       'import json, sys, pyarrow.parquet as pq\nrows = pq.read_table(sys.argv[1]).drop_columns("time").to_pylist()';
     assertSameSums(run(read + PRINT_SUMS, path.replace('.arrows', '.parquet')).at(-1));
+  });
+
+  async function exportAndRun(recording, script) {
+    const output = join(tempFolder(), 'out.parquet');
+    assert.equal((await lanescope(['export', recording, '-o', output])).status, 0);
+    return run(READ_PARQUET + script, output);
+  }
+
+  it('gets the very columns and rows that the first release exported of its recording', async () => {
+    const [digest] = await exportAndRun(
+      FIXTURE,
+      `columns = [(each.name, str(each.type), each.nullable) for each in file.schema_arrow]
+print(hashlib.sha256(repr([columns, table.to_pylist()]).encode()).hexdigest())`,
+    );
+    assert.equal(digest, '5a75865e4bbaaae6997131f81c225c7e268422121d33dd00b23ca06afd695ed1');
+  });
+
+  it('gets every cell of a Parquet export whose row group ends inside a series', async () => {
+    const wide = switchTable({ ports: [...Array(290).keys()], subject: (port) => `Pört ${port}`, interval: 1e8 });
+    const tables = [wide, switchTable({ index: 1, simulated: false, interval: 2.5e5 })];
+    const valueOf = ({ field, labels }, window) => {
+      if (window % 7 === 3 || labels.port === '5') return NaN;
+      return field.role === 'errors' ? window - 2 : field.role === 'bytes' ? window * 3e9 + 1 : (window - 9) / 7;
+    };
+    const originOf = ({ field, labels }) => (field.role === 'bytes' && { 1: 2 ** 63, 2: 2 ** 64 }[labels.port]) || 0;
+    const batches = [...playTables(tables, 2.2, valueOf, { originOf })];
+    const rowsOf = (samples) => {
+      const { source, device, simulated, series } = samples.table;
+      return series.flatMap(({ subject, field, labels }, index) =>
+        [...samples.end].flatMap((end, window) => {
+          const [value, total] = [samples.value(window, index), samples.total(window, index)];
+          const time = BigInt(end) + BigInt(batches[0].wallClockOffset);
+          const when = [String(time), (samples.start[window] - BEGAN) / 1e9, (end - BEGAN) / 1e9];
+          const what = [source, device, subject, field.name, JSON.stringify(labels), field.unit, simulated];
+          const exact = field.kind === 'counter' && total >= 0n && total < 2n ** 64n ? String(total) : null;
+          return value === undefined ? [] : [[...when, ...what, value, exact]];
+        }),
+      );
+    };
+    const expected = batches.flatMap(({ samples }) => samples.flatMap(rowsOf));
+    assert.deepEqual(expected[65_535].slice(3, 8), expected[65_536].slice(3, 8));
+    const lines = await exportAndRun(
+      await writeRecording(batches),
+      `for name in ("time", "total"): table = table.set_column(table.schema.get_field_index(name), name, table[name].cast("string"))
+for row in zip(*table.to_pydict().values()): print(json.dumps(row))`,
+    );
+    assert.equal(lines.length, expected.length);
+    lines.forEach((line, at) => assert.deepEqual(JSON.parse(line), expected[at]));
+  });
+
+  it('reads a Parquet export without a total, and one without a row', async () => {
+    const print = 'print(table.num_rows, table["total"].null_count)';
+    for (const [valueOf, counts] of [
+      [({ field }) => (field.role === 'rate' ? 0 : NaN), '40 40'],
+      [() => NaN, '0 0'],
+    ]) {
+      assert.deepEqual(await exportAndRun(await writeRecording(playTables([switchTable()], 0.2, valueOf)), print), [
+        counts,
+      ]);
+    }
   });
 
   it('reads the types and times of a Parquet export with several row groups', async () => {

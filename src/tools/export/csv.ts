@@ -1,7 +1,11 @@
+import type { Samples } from '../../model/samples.js';
 import type { Excerpt } from '../../recording/excerpt.js';
 import { printable } from '../../support/text.js';
 import { MICROSECOND, SECOND } from '../../support/time.js';
-import { CHUNK_LENGTH, perSeries, samplesOf, TEXT_COLUMNS, textCells } from './rows.js';
+import { perSeries, samplesOf, TEXT_COLUMNS, textCells } from './rows.js';
+
+const BUFFER_LENGTH = 2 ** 19;
+const NEWLINE = 0x0a;
 
 /** A spreadsheet runs a cell that starts like a formula, quoted or not. Some split cells at semicolons. */
 function csvCell(text: string): string {
@@ -17,29 +21,67 @@ function formatTime(wallTime: number): string {
   return `${new Date(milliseconds).toISOString().slice(0, -1)}${rest}Z`;
 }
 
-export default async function* csv(excerpt: Excerpt): AsyncGenerator<string> {
-  const cellsOf = perSeries(
-    (table, series) => `${textCells(table, series).map(csvCell).join()},${String(table.simulated)},`,
+/** Collects rows as bytes. Joined as strings, every cell would be copied twice more, and encoded each time. */
+class CsvRows {
+  private bytes = Buffer.allocUnsafe(BUFFER_LENGTH);
+  private length: number;
+  private readonly full: Buffer[] = [];
+
+  constructor(header: string) {
+    this.length = this.bytes.write(header);
+  }
+
+  get hasFullBuffers(): boolean {
+    return this.full.length > 0;
+  }
+
+  /** The measured values of one window. `cells` are those between `when` and the value, for each series. */
+  add(samples: Samples, window: number, when: Buffer, cells: readonly Buffer[]): void {
+    let { bytes, length } = this;
+    for (let index = 0; index < cells.length; index++) {
+      const value = samples.value(window, index);
+      if (value === undefined) continue;
+      const digits = String(value > Number.MAX_SAFE_INTEGER ? samples.total(window, index) : value);
+      const rowLength = when.length + cells[index].length + digits.length + 1;
+      if (length + rowLength > bytes.length) {
+        this.full.push(bytes.subarray(0, length));
+        bytes = this.bytes = Buffer.allocUnsafe(Math.max(rowLength, BUFFER_LENGTH));
+        length = 0;
+      }
+      bytes.set(when, length);
+      bytes.set(cells[index], (length += when.length));
+      length += cells[index].length;
+      for (let at = 0; at < digits.length; at++) bytes[length++] = digits.charCodeAt(at);
+      bytes[length++] = NEWLINE;
+    }
+    this.length = length;
+  }
+
+  takeFullBuffers(): Buffer[] {
+    return this.full.splice(0);
+  }
+
+  rest(): Buffer {
+    return this.bytes.subarray(0, this.length);
+  }
+}
+
+export default async function* csv(excerpt: Excerpt): AsyncGenerator<Uint8Array> {
+  const cellsOf = perSeries((table, series) =>
+    Buffer.from(`${textCells(table, series).map(csvCell).join()},${String(table.simulated)},`),
   );
   const seconds = (time: number): string => ((time - excerpt.recording.start) / SECOND).toFixed(9);
-  let text = `time,start,end,${TEXT_COLUMNS.join()},simulated,value\n`;
+  const rows = new CsvRows(`time,start,end,${TEXT_COLUMNS.join()},simulated,value\n`);
   for await (const batch of samplesOf(excerpt)) {
     for (const samples of batch.samples) {
       const { table, start, end } = samples;
       const cells = cellsOf(table);
       for (let window = 0; window < samples.count; window++) {
         const when = `${formatTime(end[window] + batch.wallClockOffset)},${seconds(start[window])},${seconds(end[window])},`;
-        for (let index = 0; index < cells.length; index++) {
-          const value = samples.value(window, index);
-          if (value === undefined) continue;
-          const exact = value > Number.MAX_SAFE_INTEGER ? samples.total(window, index) : value;
-          text += `${when}${cells[index]}${String(exact)}\n`;
-        }
-        if (text.length < CHUNK_LENGTH) continue;
-        yield text;
-        text = '';
+        rows.add(samples, window, Buffer.from(when, 'latin1'), cells);
+        if (rows.hasFullBuffers) yield* rows.takeFullBuffers();
       }
     }
   }
-  yield text;
+  yield rows.rest();
 }

@@ -1,15 +1,24 @@
-import { ByteWriter, type ColumnSource, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import type { Samples } from '../../model/samples.js';
 import type { Excerpt } from '../../recording/excerpt.js';
 import { packageVersion } from '../../support/package.js';
 import { SECOND } from '../../support/time.js';
+import {
+  type Chunk,
+  compress,
+  flagChunk,
+  MAX_GROUP_ROWS,
+  packIndexes,
+  ParquetFile,
+  Runs,
+  TextColumn,
+} from './parquet-pages.js';
 import { perSeries, samplesOf, TEXT_COLUMNS, textCells } from './rows.js';
 
-const GROUP_ROWS = 32_768;
 const MAX_TOTAL = 2n ** 64n - 1n;
+const TWO_32 = 2 ** 32;
 
 const required = { repetition_type: 'REQUIRED' } as const;
-const COLUMNS: readonly SchemaElement[] = [
+const COLUMNS = [
   {
     ...required,
     name: 'time',
@@ -22,72 +31,169 @@ const COLUMNS: readonly SchemaElement[] = [
   { ...required, name: 'simulated', type: 'BOOLEAN' },
   { ...required, name: 'value', type: 'DOUBLE' },
   { repetition_type: 'OPTIONAL', name: 'total', type: 'INT64', converted_type: 'UINT_64' },
-];
+] as const;
 
-/** A measured value's exact total, if it is one of a counter that counts whole things. */
-function wholeTotal(samples: Samples, window: number, index: number): bigint | undefined {
-  const { kind, unit } = samples.table.series[index].field;
-  return kind === 'counter' && (unit === 'bytes' || unit === 'count') ? samples.total(window, index) : undefined;
+const aboutSeries = perSeries((table, series) => {
+  const { kind, unit } = series.field;
+  return { cells: textCells(table, series), hasTotal: kind === 'counter' && (unit === 'bytes' || unit === 'count') };
+});
+
+/** Parquet wants a lowest zero to be negative, and a highest one positive. */
+function doubleStatistics(values: Float64Array): Chunk['statistics'] {
+  let [min, max] = [Infinity, -Infinity];
+  for (let at = values.length - 1; at >= 0; at--) {
+    if (values[at] < min) min = values[at];
+    if (values[at] > max) max = values[at];
+  }
+  return { min_value: min === 0 ? -0 : min, max_value: max === 0 ? 0 : max, null_count: 0n };
 }
 
-/** Collects rows, and gives the file's bytes a row group at a time. */
-class ParquetRows {
-  count = 0;
-  private readonly columns = COLUMNS.map(() => new Array<unknown>(GROUP_ROWS));
-  private readonly bytes = new ByteWriter();
-  private readonly writer = new ParquetWriter({
-    writer: this.bytes,
-    schema: [{ name: 'root', num_children: COLUMNS.length }, ...COLUMNS],
-    createdBy: `lanescope version ${packageVersion()}`,
-  });
+/** Compares them in halves, since each BigInt that is looked at would be allocated. */
+function integerStatistics(values: BigInt64Array | BigUint64Array, nulls = 0): Chunk['statistics'] {
+  const halves = new Uint32Array(values.buffer, values.byteOffset, values.length * 2);
+  const sign = values instanceof BigInt64Array ? 1 << 31 : 0;
+  const upper = (at: number): number => (halves[at * 2 + 1] ^ sign) >>> 0;
+  const difference = (a: number, b: number): number => upper(a) - upper(b) || halves[a * 2] - halves[b * 2];
+  let [lowest, highest] = [0, 0];
+  for (let at = 1; at < values.length; at++) {
+    if (difference(at, lowest) < 0) lowest = at;
+    else if (difference(at, highest) > 0) highest = at;
+  }
+  return { min_value: values.at(lowest), max_value: values.at(highest), null_count: BigInt(nulls) };
+}
 
-  add(when: readonly unknown[], what: readonly unknown[], value: number, total: bigint | null): void {
-    let column = 0;
-    for (const cell of when) this.columns[column++][this.count] = cell;
-    for (const cell of what) this.columns[column++][this.count] = cell;
-    this.columns[column++][this.count] = value;
-    this.columns[column][this.count++] = total;
+/** The columns that each group starts anew. */
+const emptyRuns = (): { texts: TextColumn[]; simulated: Runs; hasTotal: Runs; flags: Set<boolean> } => ({
+  texts: TEXT_COLUMNS.map(() => new TextColumn()),
+  simulated: new Runs(1),
+  hasTotal: new Runs(1),
+  flags: new Set(),
+});
+
+/** Collects the rows of one row group after another. */
+class RowGroup {
+  rows = 0;
+  private windows = 0;
+  private totalCount = 0;
+  private runs = emptyRuns();
+  // The three times are dictionaries of the windows that have a row, and share their indexes.
+  private readonly time = new BigInt64Array(MAX_GROUP_ROWS);
+  private readonly start = new Float64Array(MAX_GROUP_ROWS);
+  private readonly end = new Float64Array(MAX_GROUP_ROWS);
+  private readonly windowOfRow = new Uint16Array(MAX_GROUP_ROWS);
+  private readonly values = new Float64Array(MAX_GROUP_ROWS);
+  private readonly totals = new BigUint64Array(MAX_GROUP_ROWS);
+  private readonly totalHalves = new Uint32Array(this.totals.buffer);
+  /** For each window of the present samples: its place in the dictionaries, or -1. */
+  private entries = new Int32Array(0);
+  private wallClockOffset = 0n;
+
+  constructor(private readonly began: number) {}
+
+  begin({ count }: Samples, wallClockOffset: number): void {
+    if (this.entries.length < count) this.entries = new Int32Array(count);
+    this.entries.fill(-1, 0, count);
+    this.wallClockOffset = BigInt(Math.round(wallClockOffset));
   }
 
-  async take(isLast: boolean): Promise<Uint8Array> {
-    const columnData = COLUMNS.map(({ name, type }, index): ColumnSource => {
-      const data = this.columns[index];
-      data.length = this.count;
-      // Every group holds every name, so their lowest and highest would help no reader.
-      const asText = { encoding: 'RLE_DICTIONARY', statistics: false } as const;
-      return { name, data, offsetIndex: false, ...(type === 'BYTE_ARRAY' && asText) };
+  /** Adds the measured values of a series, from window `from` until the group is full. Returns the next window. */
+  add(samples: Samples, index: number, from: number, { cells, hasTotal }: ReturnType<typeof aboutSeries>[0]): number {
+    const { entries, runs, rows: rowsBefore } = this;
+    const { offsets, origins, count, table } = samples;
+    let window = from;
+    for (; window < count && this.rows < MAX_GROUP_ROWS; window++) {
+      const value = offsets[window * origins.length + index] + origins[index];
+      if (Number.isNaN(value)) continue;
+      if (entries[window] < 0) entries[window] = this.addWindow(samples.start[window], samples.end[window]);
+      this.windowOfRow[this.rows] = entries[window];
+      this.values[this.rows++] = value;
+      if (!hasTotal) continue;
+      if (origins[index] === 0 && value >= 0 && value <= Number.MAX_SAFE_INTEGER) this.addSmallTotal(Math.round(value));
+      else this.addTotal(samples.total(window, index) ?? -1n);
+    }
+    const added = this.rows - rowsBefore;
+    if (added === 0) return window;
+    for (let column = 0; column < cells.length; column++) runs.texts[column].add(cells[column], added);
+    runs.simulated.add(Number(table.simulated), added);
+    runs.flags.add(table.simulated);
+    if (!hasTotal) runs.hasTotal.add(0, added);
+    return window;
+  }
+
+  /** In the order of `COLUMNS`. The group is then empty. */
+  take(): Chunk[] {
+    const { rows, windows, runs } = this;
+    const [time, start, end] = [
+      this.time.subarray(0, windows),
+      this.start.subarray(0, windows),
+      this.end.subarray(0, windows),
+    ];
+    const [values, totals] = [this.values.subarray(0, rows), this.totals.subarray(0, this.totalCount)];
+    const data = packIndexes(this.windowOfRow, rows);
+    const byWindow = (entries: ArrayBufferView, statistics: Chunk['statistics']): Chunk => ({
+      encoding: 'RLE_DICTIONARY',
+      dictionary: { ...compress(entries), count: windows },
+      data,
+      statistics,
     });
-    await this.writer.write({ columnData, rowGroupSize: GROUP_ROWS });
-    if (isLast) await this.writer.finish();
-    const bytes = this.bytes.getBytes().slice();
-    this.count = this.bytes.index = 0;
-    return bytes;
+    this.rows = this.windows = this.totalCount = 0;
+    this.runs = emptyRuns();
+    this.entries.fill(-1);
+    return [
+      byWindow(time, integerStatistics(time)),
+      byWindow(start, doubleStatistics(start)),
+      byWindow(end, doubleStatistics(end)),
+      ...runs.texts.map((column) => column.finish()),
+      {
+        ...flagChunk(runs.simulated),
+        statistics: { min_value: !runs.flags.has(false), max_value: runs.flags.has(true), null_count: 0n },
+      },
+      { encoding: 'PLAIN', data: compress(values), statistics: doubleStatistics(values) },
+      {
+        encoding: 'PLAIN',
+        data: compress(totals),
+        presence: runs.hasTotal,
+        statistics: integerStatistics(totals, rows - totals.length),
+      },
+    ];
+  }
+
+  private addWindow(start: number, end: number): number {
+    this.time[this.windows] = BigInt(Math.round(end)) + this.wallClockOffset;
+    this.start[this.windows] = (start - this.began) / SECOND;
+    this.end[this.windows] = (end - this.began) / SECOND;
+    return this.windows++;
+  }
+
+  /** Nearly all are such, and need no BigInt. */
+  private addSmallTotal(total: number): void {
+    this.totalHalves[this.totalCount * 2] = total >>> 0;
+    this.totalHalves[this.totalCount++ * 2 + 1] = Math.floor(total / TWO_32);
+    this.runs.hasTotal.add(1, 1);
+  }
+
+  private addTotal(total: bigint): void {
+    const fits = total >= 0n && total <= MAX_TOTAL;
+    if (fits) this.totals[this.totalCount++] = total;
+    this.runs.hasTotal.add(Number(fits), 1);
   }
 }
 
 export default async function* parquet(excerpt: Excerpt): AsyncGenerator<Uint8Array> {
-  const rows = new ParquetRows();
-  const cellsOf = perSeries((table, series) => [...textCells(table, series), table.simulated]);
-  const seconds = (time: number): number => (time - excerpt.recording.start) / SECOND;
+  const file = new ParquetFile(COLUMNS);
+  const group = new RowGroup(excerpt.recording.start);
   for await (const batch of samplesOf(excerpt)) {
-    const wallClockOffset = BigInt(Math.round(batch.wallClockOffset));
     for (const samples of batch.samples) {
-      const times = Array.from(samples.end, (end, window) => [
-        BigInt(end) + wallClockOffset,
-        seconds(samples.start[window]),
-        seconds(end),
-      ]);
+      group.begin(samples, batch.wallClockOffset);
       // Series by series, because runs of equal cells take almost no space.
-      for (const [index, cells] of cellsOf(samples.table).entries()) {
-        for (let window = 0; window < samples.count; window++) {
-          const value = samples.value(window, index);
-          if (value === undefined) continue;
-          const total = wholeTotal(samples, window, index) ?? -1n;
-          rows.add(times[window], cells, value, total >= 0n && total <= MAX_TOTAL ? total : null);
-          if (rows.count === GROUP_ROWS) yield await rows.take(false);
+      for (const [index, about] of aboutSeries(samples.table).entries()) {
+        for (let window = 0; window < samples.count;) {
+          window = group.add(samples, index, window, about);
+          if (group.rows === MAX_GROUP_ROWS) yield file.addGroup(group.rows, group.take());
         }
       }
     }
   }
-  yield await rows.take(true);
+  if (group.rows > 0) yield file.addGroup(group.rows, group.take());
+  yield file.finish(`lanescope version ${packageVersion()}`);
 }

@@ -8,9 +8,11 @@ import type { Samples } from '../../model/samples.js';
 import { type Table, titleOf } from '../../model/table.js';
 import type { Excerpt } from '../../recording/excerpt.js';
 import { MICROSECOND } from '../../support/time.js';
-import { CHUNK_LENGTH, perSeries } from './rows.js';
+import { perSeries } from './rows.js';
 
 const EVENTS_TITLE = 'Events';
+/** Text is handed on in pieces of about this many characters. */
+const CHUNK_LENGTH = 2 ** 16;
 
 /** Each title is a process of the trace. */
 class Trace {

@@ -26,9 +26,6 @@ export function perSeries<About>(describe: (table: Table, series: Series) => Abo
   };
 }
 
-/** Text is handed on in pieces of about this many characters. */
-export const CHUNK_LENGTH = 2 ** 16;
-
 const RANGE: Field = {
   name: 'nvtx_range_seconds',
   kind: 'gauge',
