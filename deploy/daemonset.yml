@@ -53,7 +53,7 @@ spec:
           effect: NoSchedule
       containers:
         - name: lanescope
-          image: lanescope:0.1.0
+          image: lanescope:0.2.0
           # To send to a collector too, add: --otlp=grpc://COLLECTOR:4317
           args: [serve]
           env:
@@ -81,7 +81,7 @@ spec:
             # It asks both ways, so it holds with TLS on or off. httpGet has one scheme.
             exec:
               command:
-                - node
+                - /opt/lanescope/runtime/start-node
                 - --eval
                 - |
                   const port = process.env.LANESCOPE_LISTEN.split(':').pop();

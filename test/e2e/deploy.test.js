@@ -193,8 +193,11 @@ describe('deploy: containers', () => {
       const [command, ...args] = container.args;
       assert.equal(command, 'serve');
       const [program, ...probeArgs] = container.livenessProbe.exec.command;
+      // The image is the archive on a bare Debian, so this is its only Node.
+      assert.equal(program, '/opt/lanescope/runtime/start-node');
       const probe = async ({ url }) =>
-        (await start(program, probeArgs, { env: { LANESCOPE_LISTEN: `:${new URL(url).port}` } }).finished).status;
+        (await start(process.execPath, probeArgs, { env: { LANESCOPE_LISTEN: `:${new URL(url).port}` } }).finished)
+          .status;
       const serveSwitch = (index) =>
         startServe([...args, '--scenario', 'hung', '-s', 'h3p', '-i', index, ...flags(makeCertificate())]);
       const [healthy, hung] = await Promise.all(['0', '1'].map(serveSwitch));
