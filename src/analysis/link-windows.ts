@@ -47,14 +47,15 @@ interface Layout {
 
 interface NewErrors {
   readonly subject: Subject;
-  readonly count: number;
+  /** By window. */
+  readonly counts: Float64Array;
 }
 
 /** Samples, with what they say about links. */
 export interface LinkWindows extends Pick<Layout, 'columns' | 'roles'> {
   readonly samples: Samples;
-  /** By window: errors that were new. */
-  readonly newErrors: readonly (readonly NewErrors[] | undefined)[];
+  /** For each error counter that rose. They are held for seconds, so an object for each window would be costly. */
+  readonly newErrors: readonly NewErrors[];
   /** By window: bytes that were counted, although the window has no rate. */
   readonly unratedBytes: ReadonlyMap<number, readonly (readonly [Flow, number])[]>;
 }
@@ -83,18 +84,20 @@ export class LinkFinder {
     const { columns, roles, errors, modes } = this.layoutOf(samples.table);
     const { count, start, end, offsets, origins } = samples;
     const width = origins.length;
-    const newErrors = new Array<NewErrors[] | undefined>();
+    const newErrors: NewErrors[] = [];
     const unratedBytes = new Map<number, [Flow, number][]>();
     for (const { index, part, mode } of modes) mode[part] = samples.value(count - 1, index);
     for (const { index, subject, last } of errors) {
       if (offsets[(count - 1) * width + index] + origins[index] === last.total) continue;
+      let counts: Float64Array | undefined;
       for (let window = 0; window < count; window++) {
         const total = offsets[window * width + index] + origins[index];
         if (Number.isNaN(total) || total === last.total) continue;
-        if (total > last.total) (newErrors[window] ??= []).push({ subject, count: total - last.total });
+        if (total > last.total) (counts ??= new Float64Array(count))[window] = total - last.total;
         subject.hasErrors = true;
         last.total = total;
       }
+      if (counts) newErrors.push({ subject, counts });
     }
     for (const each of columns) {
       const { flow, bytes, rate } = each;

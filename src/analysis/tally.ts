@@ -79,9 +79,9 @@ export class Tally {
     const end = samples.end[window];
     const seconds = ((end - samples.start[window]) / SECOND) * share;
     const observedSeconds = observed < 0 ? seconds : seconds * (offsets[row + observed] || 0);
-    for (const { subject, count } of windows.newErrors[window] ?? []) {
+    for (const { subject, counts } of windows.newErrors) {
       if (subject.id >= this.errors.length) this.errors = grown(this.errors, subject.id + 1);
-      this.errors[subject.id] += count * share;
+      this.errors[subject.id] += counts[window] * share;
     }
     for (const [flow, bytes] of windows.unratedBytes.get(window) ?? []) {
       this.cellsFor(flow)[flow.id * CELLS + UNRATED] += bytes * share;
