@@ -1,5 +1,5 @@
 // What a plugin says of its counter groups in an nsys report, so that they can be read as tables again.
-// Each note is the name of a payload schema that nothing uses. docs/analysis.md describes them for other programs.
+// Each note is the name of a payload schema that nothing uses. docs/nsight.md describes them for other programs.
 
 import type { Field } from '../model/field.js';
 import type { Direction, Link, Table } from '../model/table.js';

@@ -63,7 +63,7 @@ export async function readReportTables(tables: ReportTables): Promise<NsysReport
     samples.length === 0 &&
       'it has no counters of links. Profile with "lanescope profile", or with --enable lanescope.',
     unnamed > 0 &&
-      `${counted(unnamed, 'counter group')} of the vendor's plugin or of Lanescope's first release name no port and no observed share, so they are numbered in the report's order.`,
+      `${counted(unnamed, 'counter group')} of the vendor's plugin or of Lanescope 0.1 name no port and no observed share, so they are numbered in the report's order.`,
     onGpu > 0 &&
       `${onGpu} of ${counted(ranges.length, 'range')} launched CUDA work, and count by their span on the GPU; the others by theirs on the CPU. Spans on the GPU have not been tried on a real one.`,
     onGpu === 0 &&
