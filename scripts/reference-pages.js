@@ -104,7 +104,7 @@ export function commandsPage(all) {
     table(['Command', 'Does'], index),
     "The exit status is 0 for success, 1 for a failure, a fault that `doctor` found or a regression that `compare` found, and 2 for wrong usage. With `-- APP`, it is the application's own, unless that is 0 and nothing was measured or written.",
     '## Sampling flags',
-    'The commands and both nsys plugins share these. Each also reads `LANESCOPE_<NAME>`, such as `LANESCOPE_H3P_LIBRARY`. Lists take commas or repeats, and names ignore letter case.',
+    'The commands and both nsys plugins share these. Each also reads `LANESCOPE_<NAME>`, such as `LANESCOPE_H3P_LIBRARY`. An unknown variable, such as `LANESCOPE_INTERVALL`, is ignored, with a line that names the likely one. Lists take commas or repeats, and names ignore letter case.',
     table(['Flag', 'Meaning'], sampling.map(flagRow)),
     ...commands.flatMap((command) => commandSection(command, names)),
   ].join('\n\n');
