@@ -25,7 +25,7 @@ const DIRECTORY_ENTRY = 128;
 const FIXED_BYTES = 3 * BLOCK;
 
 /** What a file of this length takes on a usual disk. */
-export const onDisk = (length: number): number => Math.ceil(length / BLOCK) * BLOCK + DIRECTORY_ENTRY;
+const onDisk = (length: number): number => Math.ceil(length / BLOCK) * BLOCK + DIRECTORY_ENTRY;
 
 /** A segment, as the ring changes it. */
 export interface Entry extends Omit<Stored, 'start' | 'end' | 'state'> {
