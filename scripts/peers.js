@@ -24,23 +24,26 @@ export function fromCondaForge(folder, packages, proof) {
 }
 
 /**
- * Downloads a package with all that it depends on, from this machine's Debian archive. The machine's apt is untouched.
+ * Downloads a package from this machine's Debian archive. The machine's apt is untouched.
  * @param {string} suite
  * @param {string} architecture
  * @param {string} name
  * @param {string} work a folder for apt's files
+ * @param {{ withDependencies?: boolean }} [options]
  * @returns {string[]} the .deb files, or none if this machine is not Debian's
  */
-export function downloadFromDebian(suite, architecture, name, work) {
+export function downloadFromDebian(suite, architecture, name, work, { withDependencies = true } = {}) {
   if (!existsSync(DEBIAN_KEYRING) || onPath('apt-get').length === 0) return [];
+  const archives = join(work, 'archives');
+  for (const each of [archives, join(work, 'lists')]) mkdirSync(join(each, 'partial'), { recursive: true });
   /** @type {(...args: string[]) => string} */
-  const apt = (...args) => execFileSync('apt-get', args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 2] });
+  const apt = (...args) =>
+    execFileSync('apt-get', args, { cwd: archives, encoding: 'utf8', stdio: ['ignore', 'pipe', 2] });
   const sources = apt('indextargets', '--no-release-info', '--format', '$(REPO_URI)').split('\n');
   const mirror = sources.find((uri) => /\/debian\/?$/.test(uri));
   if (!mirror) return [];
 
   console.error(`Fetching ${name} for ${architecture} from Debian ${suite}`);
-  for (const each of ['lists', 'archives']) mkdirSync(join(work, each, 'partial'), { recursive: true });
   writeFileSync(join(work, 'sources.list'), `deb [signed-by=${DEBIAN_KEYRING}] ${mirror} ${suite} main\n`);
   const apart = Object.entries({
     'Dir::Etc::sourcelist': join(work, 'sources.list'),
@@ -54,8 +57,12 @@ export function downloadFromDebian(suite, architecture, name, work) {
     'Debug::NoLocking': 'true',
   }).flatMap((option) => ['-o', option.join('=')]);
   apt(...apart, '-qq', 'update');
-  apt(...apart, '-qq', 'install', '--download-only', '--no-install-recommends', name);
-  const archives = join(work, 'archives');
+  apt(
+    ...apart,
+    '-qq',
+    ...(withDependencies ? ['install', '--download-only', '--no-install-recommends'] : ['download']),
+    name,
+  );
   return readdirSync(archives).flatMap((file) => (file.endsWith('.deb') ? join(archives, file) : []));
 }
 
