@@ -1,15 +1,13 @@
 import { withPrefix } from '../../../support/text.js';
-import { formatDuration, SECOND } from '../../../support/time.js';
+import { formatSeconds } from '../../../support/time.js';
 import { DOWN } from './codes.js';
-import type { Span, BucketGrid } from './data.js';
+import type { BucketGrid, Span } from './data.js';
 
 export function formatValue(value: number, symbol: string): string {
   if (Number.isNaN(value)) return 'not measured';
   if (value === DOWN) return 'down';
   return symbol === '%' ? `${Number((value * 100).toPrecision(3))}%` : withPrefix(value, symbol).trim();
 }
-
-export const formatSeconds = (seconds: number): string => formatDuration(seconds * SECOND);
 
 /** With as many digits as tell its ends apart. */
 export function formatSpan([from, to]: Span): string {

@@ -7,15 +7,13 @@ import type { Line } from './data.js';
 import { add, addButton, byId, moveWithArrows } from './dom.js';
 import { formatValue } from './format.js';
 import type { Painter } from './painter.js';
-import { Plot, type PlotSpec, ROW_HEIGHT, TIME_AXIS_HEIGHT } from './plot.js';
+import { MAX_ROWS_OF_A_PLOT, Plot, type PlotSpec, ROW_HEIGHT, TIME_AXIS_HEIGHT } from './plot.js';
 import { colour, heatColour } from './theme.js';
 import { describeWindows, gapsOf, spanAt } from './tip.js';
 import { higher } from './values.js';
 import type { View } from './view.js';
 
 const MAX_ROWS_SHOWN = 64;
-/** A browser refuses a canvas as tall as all ports of a large machine. */
-const MAX_ROWS_OF_A_PLOT = 100;
 const SHADES = 64;
 const LIST = 'heat-map';
 const ABOUT = {

@@ -10,6 +10,8 @@ import { hideTip, type Pointing, showTip } from './tip.js';
 import { firstAbove } from './values.js';
 import type { View } from './view.js';
 
+/** A browser refuses a canvas as tall as all ports of a large machine. */
+export const MAX_ROWS_OF_A_PLOT = 100;
 /** As in the style sheet. */
 const VALUE_AXIS_WIDTH = 76;
 export const ROW_HEIGHT = 18;

@@ -1,15 +1,15 @@
 // The application's ranges: a row for each name, and the instances of the chosen one.
 
 import { counted } from '../../../support/text.js';
+import { formatSeconds } from '../../../support/time.js';
 import type { RangeRow, Span } from './data.js';
 import { add, addButton, byId, moveWithArrows } from './dom.js';
-import { formatSeconds, formatSpan } from './format.js';
-import { Plot, type PlotSpec, ROW_HEIGHT, TIME_AXIS_HEIGHT } from './plot.js';
+import { formatSpan } from './format.js';
+import { MAX_ROWS_OF_A_PLOT, Plot, type PlotSpec, ROW_HEIGHT, TIME_AXIS_HEIGHT } from './plot.js';
 import { colour, LINE_COLOURS } from './theme.js';
 import type { View } from './view.js';
 
 const MAX_ROWS_SHOWN = 8;
-const MAX_ROWS_OF_A_PLOT = 100;
 const INSTANCES_AT_A_TIME = 8;
 const LIST = 'ranges';
 

@@ -1,9 +1,10 @@
 // What is said beside the pointer.
 
 import { printable } from '../../../support/text.js';
+import { formatSeconds } from '../../../support/time.js';
 import type { GapMark, Line, Span } from './data.js';
 import { byId } from './dom.js';
-import { formatSeconds, formatSpan } from './format.js';
+import { formatSpan } from './format.js';
 import { firstAbove } from './values.js';
 import type { View } from './view.js';
 
