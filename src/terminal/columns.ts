@@ -1,21 +1,90 @@
 import stringWidth from 'string-width';
 import { printable } from '../support/text.js';
 
-/** Lines of aligned cells. The first `textColumns` are flush left, and the numbers after them flush right. */
-export function alignColumns(rows: readonly (readonly string[])[], textColumns = 1): string[] {
-  const cells = rows.map((row) => row.map(printable));
+type Rows = readonly (readonly string[])[];
+
+const GAP = '  ';
+/** What is left of a shortened name before its address: enough for a port's number and the start of its device. */
+const MIN_NAME_WIDTH = 18;
+/** Text is not wrapped into a narrower space than this. */
+const MIN_WRAP_WIDTH = 20;
+/** A quoted command or name stays in one piece, and a number stays with its unit. */
+const WORD = /\s*(?:"[^"]*"|\d (?:[kMGTPE]?B|[mu]?s)\b|\S)+/g;
+
+/** Unless COLUMNS is set, a file or a pipe gets whole lines, which a search can match. */
+const outputWidth = (): number => process.stdout.columns || Number(process.env.COLUMNS) || Infinity;
+
+function widthsOf(rows: Rows): number[] {
   const widths: number[] = [];
-  for (const row of cells) {
+  for (const row of rows) {
     // A row of one cell is a heading, and may run across the columns.
     if (row.length === 1) continue;
     row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, widthOf(cell))));
   }
+  return widths;
+}
+
+function lineOf(row: readonly string[], widths: readonly number[], textColumns: number): string {
   const pad = (cell: string, column: number): string => {
     const blanks = ' '.repeat(Math.max((widths[column] ?? 0) - widthOf(cell), 0));
     return column < textColumns ? cell + blanks : blanks + cell;
   };
-  return cells.map((row) => row.map(pad).join('  ').trimEnd());
+  return row.map(pad).join(GAP).trimEnd();
 }
+
+/** Lines of aligned cells. The first `textColumns` are flush left, and the numbers after them flush right. */
+export function alignColumns(rows: Rows, textColumns = 1): string[] {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = widthsOf(cells);
+  return cells.map((row) => lineOf(row, widths, textColumns));
+}
+
+/**
+ * As `alignColumns`, but the last text column gives way to the width. A device's name that is too long loses the end
+ * of its model. Other text runs on, and the row's numbers go on the line below it.
+ */
+export function fitColumns(rows: Rows, textColumns = 1, width = outputWidth()): string[] {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = widthsOf(cells);
+  const at = textColumns - 1;
+  const span = (some: number[]): number => some.reduce((sum, each) => sum + each + GAP.length, 0);
+  const [start, room] = [span(widths.slice(0, at)), width - span(widths.toSpliced(at, 1))];
+  widths[at] = Math.max(Math.min(widths[at], room), 0);
+  return cells.flatMap((row) => {
+    if (row.length === 1) return wrap(row[0], width);
+    const text = row.at(at) ?? '';
+    if (widthOf(text) <= room) return lineOf(row, widths, textColumns);
+    const hasNumbers = row.length > textColumns;
+    const tail = /(?<=^ *Port \d+ .*) \([\da-f:.]+\)[^()]*$/.exec(text)?.[0].length ?? Infinity;
+    if (hasNumbers && room >= tail + MIN_NAME_WIDTH)
+      return lineOf(row.with(at, shorten(text, room, tail)), widths, textColumns);
+    const before = row.slice(0, at);
+    const lines =
+      width - start < MIN_WRAP_WIDTH
+        ? [lineOf(before, widths, at), ...wrap(GAP + text, width)].filter(Boolean)
+        : wrap(text, width - start).map((part, index) =>
+            lineOf([...before.map((cell) => (index === 0 ? cell : '')), part], widths, textColumns),
+          );
+    const numbers = row.map((cell, column) => (column < textColumns ? '' : cell));
+    return hasNumbers ? [...lines, lineOf(numbers, widths, textColumns)] : lines;
+  });
+}
+
+/** One line as several, broken between words. What follows the first is indented further. */
+export function wrap(line: string, width = outputWidth()): string[] {
+  if (widthOf(line) <= width || width < MIN_WRAP_WIDTH) return [line];
+  const indent = ' '.repeat(line.length - line.trimStart().length) + GAP;
+  const lines: string[] = [];
+  for (const word of line.match(WORD) ?? []) {
+    const last = lines.pop();
+    if (last === undefined) lines.push(word);
+    else lines.push(...(widthOf(last + word) <= width ? [last + word] : [last, indent + word.trimStart()]));
+  }
+  return lines;
+}
+
+/** Lines as one text that fits the terminal. */
+export const wrapped = (lines: readonly string[]): string => lines.flatMap((line) => wrap(line)).join('\n');
 
 /** The cells of a terminal that text takes. Trees and bars are one each, which saves splitting them into graphemes. */
 export function widthOf(text: string): number {

@@ -10,9 +10,10 @@ import {
 } from '../analysis/range-figures.js';
 import type { SwitchFigures } from '../analysis/routes.js';
 import { MIN_MEASURED } from '../analysis/tally.js';
+import { grouped } from '../support/collections.js';
 import { counted, listed, percent, printable, withPrefix } from '../support/text.js';
 import { formatDuration, formatSeconds, MICROSECOND, SECOND } from '../support/time.js';
-import { alignColumns, shorten } from './columns.js';
+import { fitColumns, shorten, wrapped } from './columns.js';
 import { OTHER_SAMPLERS } from './summary-text.js';
 
 const MAX_NAME_WIDTH = 60;
@@ -157,33 +158,35 @@ export function formatAnalysis(run: RunFigures, maxRanges: number, maxLinks: num
     ...leftOut(run.ranges.length - shown.length, 'shorter range').map((line) => `${line}: choose with --range.`),
     ...caveatsOf(run, shown),
   ];
-  return [
+  return wrapped([
     ...findingOf(run).sentences.map(printable),
     '',
-    ...alignColumns([LINK_HEADER, ...rows.slice(1)]),
+    ...fitColumns([LINK_HEADER, ...rows.slice(1)]),
     '',
     ...notes.map(printable),
-  ]
-    .join('\n')
-    .trimEnd();
+  ]).trimEnd();
 }
 
-/** The end of a run's summary: its longest ranges, each with its fullest link, then the finding. */
+/** The end of a run's summary: its longest ranges, each with its fullest link and under that link's device, then the finding. */
 export function formatTopRanges(run: RunFigures, maxRanges = 6): string {
   const shown = hasRanges(run) ? run.ranges.slice(0, maxRanges) : [];
-  const rows = shown.map((range) => {
-    const link = activeLinks(range).at(0);
-    const [name, bytes, , , use, saturated] = link ? linkCells(link, range) : ['-'];
-    const title = shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH / 2);
-    return [title, name, String(range.count), formatSeconds(range.seconds), ...(link ? [bytes, use, saturated] : [])];
-  });
+  const busiest = shown.map((range) => ({ range, link: activeLinks(range).at(0) }));
+  const rows = [...grouped(busiest, ({ link }) => (link ? deviceName(link) : 'No traffic'))].flatMap(([name, some]) => [
+    [name],
+    ...some.map(({ range, link }) => {
+      const [, bytes, , , use, saturated] = link ? linkCells(link, range) : [];
+      const title = `  ${shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH / 2)}`;
+      const times = [String(range.count), formatSeconds(range.seconds)];
+      return link ? [title, describeWay(link), ...times, bytes, use, saturated] : [title, '-', ...times];
+    }),
+  ]);
   const table =
     rows.length > 0
       ? [
-          ...alignColumns([['range', 'busiest link', 'count', 'time', 'bytes', 'use', 'saturated'], ...rows], 2),
+          ...fitColumns([['  range', 'busiest link', 'count', 'time', 'bytes', 'use', 'saturated'], ...rows], 2),
           ...caveatsOf({ ...run, simulated: false, hadOtherSamplers: false }, shown),
           '',
         ]
       : [];
-  return [...table, ...findingOf(run).sentences].map(printable).join('\n');
+  return wrapped([...table, ...findingOf(run).sentences].map(printable));
 }

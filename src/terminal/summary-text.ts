@@ -2,7 +2,7 @@ import { type Summary } from '../analysis/analysis.js';
 import { bytesOf, type Figures, MIN_MEASURED, type Traffic } from '../analysis/tally.js';
 import { counted, percent, printable, withPrefix } from '../support/text.js';
 import { formatDuration } from '../support/time.js';
-import { alignColumns } from './columns.js';
+import { fitColumns, wrapped } from './columns.js';
 
 /** With more subjects than this, the quietest are left out. */
 const MAX_ROWS = 40;
@@ -33,7 +33,7 @@ export const OTHER_SAMPLERS =
   "Another program had the vendor's switch library loaded, so the figures of switches may be wrong.";
 
 /** How the switches were sampled, and what that missed. */
-export function samplingNotes({ switches, subjects, seconds }: Summary): string[] {
+function samplingNotes({ switches, subjects, seconds }: Summary): string[] {
   const distinct = (times: number[]): string =>
     [...new Set([Math.min(...times), Math.max(...times)].map(roundDuration))].join(' to ');
   const sweeps = switches.flatMap(({ sweep }) => sweep ?? []);
@@ -74,10 +74,10 @@ export function formatSummary(summary: Summary): string {
     .sort((a, b) => isSwitch(b) - isSwitch(a) || a.title.localeCompare(b.title, 'en', { numeric: true }))
     .flatMap((each, index) => [...(each.title === shown[index - 1]?.title ? [] : [[headingOf(each)]]), cellsOf(each)]);
   const leftOut = worthARow.length - shown.length;
-  return [
-    ...(rows.length > 0 ? alignColumns([HEADER, ...rows]) : []),
+  return wrapped([
+    ...(rows.length > 0 ? fitColumns([HEADER, ...rows]) : []),
     ...(leftOut > 0 ? [`${leftOut} quieter ports and devices are not shown.`] : []),
     ...samplingNotes(summary),
     losses(summary),
-  ].join('\n');
+  ]);
 }

@@ -136,7 +136,10 @@ describe('analyze, on real programs', () => {
       await lanescope(['compare', direct.path, slow.path]),
     ];
     assert.match(fixed.stdout, /^No regression.*\nBetter: "all-reduce"\.\n/);
-    assert.match(broken.stdout, /^Regression .*: "all-reduce"\.\n[^]*time saturated: .*Port 0 upstream/);
+    assert.match(
+      broken.stdout,
+      /^Regression .*: "all-reduce"\.\n[^]*Port 0 upstream.*\n( {4}bytes .*\n)? {4}time saturated /,
+    );
     assert.deepEqual([fixed.status, broken.status], [0, 1]);
   });
 

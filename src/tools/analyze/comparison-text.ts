@@ -1,10 +1,11 @@
 import type { Change, RangeComparison } from '../../analysis/comparison.js';
 import { describeLink } from '../../analysis/finding.js';
 import type { Spread } from '../../analysis/spread.js';
+import { grouped } from '../../support/collections.js';
 import { UsageError } from '../../support/errors.js';
 import { listed, percent, printable, withPrefix } from '../../support/text.js';
 import { formatDuration, SECOND } from '../../support/time.js';
-import { alignColumns } from '../../terminal/columns.js';
+import { fitColumns, wrapped } from '../../terminal/columns.js';
 import { rangeTitle } from '../../terminal/range-text.js';
 
 const MAX_CHANGES = 8;
@@ -33,9 +34,15 @@ function cellsOf({ figure, link, before, after }: Change): string[] {
   const spread = ({ mean, deviation }: Spread): string => (mean === 0 ? '0' : `${format(mean)} ± ${format(deviation)}`);
 
   const what = link
-    ? `${figure === 'bytes' ? 'bytes' : 'time saturated'}: ${describeLink(link)}`
+    ? `  ${figure === 'bytes' ? 'bytes' : 'time saturated'}`
     : `time (${before.count} and ${after.count} instances)`;
   return [`  ${what}`, spread(before), spread(after), before.mean === 0 ? 'new' : changeText(after.mean / before.mean)];
+}
+
+/** The time, then the changes of each link under its name. */
+function rowsOf(changes: readonly Change[]): string[][] {
+  const byLink = grouped(changes, ({ link }) => link && describeLink(link));
+  return [...byLink].flatMap(([name, some]) => [...(name ? [[`  ${name}`]] : []), ...some.map(cellsOf)]);
 }
 
 function headline(all: readonly RangeComparison[], tolerance: number): string[] {
@@ -58,15 +65,15 @@ export function formatComparison(all: readonly RangeComparison[], tolerance: num
     const changes = range.changes.filter(({ link, sign }) => !link || sign !== 0);
     return [
       [`${rangeTitle(range)}: ${VERDICTS[range.verdict]}${range.reason ? `; ${range.reason}` : ''}`],
-      ...changes.slice(0, MAX_CHANGES).map(cellsOf),
+      ...rowsOf(changes.slice(0, MAX_CHANGES)),
       ...(changes.length > MAX_CHANGES ? [[`  and ${changes.length - MAX_CHANGES} more changes; --json has all`]] : []),
     ];
   });
   const rest = all.length > shown.length ? [`${all.length - shown.length} more ranges are not shown.`] : [];
-  return [
+  return wrapped([
     ...headline(all, tolerance).map(printable),
     '',
-    ...alignColumns([['per instance', 'before', 'after', 'change'], ...rows]),
+    ...fitColumns([['per instance', 'before', 'after', 'change'], ...rows]),
     ...rest,
-  ].join('\n');
+  ]);
 }

@@ -1,6 +1,7 @@
 import { type Finding, isError } from '../../session/checks/finding.js';
 import { entryOf } from '../../support/collections.js';
 import { capitalized, counted, jsonText, listed, printable } from '../../support/text.js';
+import { wrapped } from '../../terminal/columns.js';
 
 /** Warnings are cut down to a line each rather than run past this. */
 const MAX_QUIET_LINES = 20;
@@ -46,7 +47,7 @@ function totals(findings: readonly Finding[]): string {
 /** Every finding on a line of its own, under a heading for its kind. They must come worst first, as everywhere here. */
 export function verboseText(findings: readonly Finding[]): string {
   const lines = kindsOf(findings).flatMap((kind) => [...paragraph(kind, kind.map(lineOf)), '']);
-  return [...lines, totals(findings)].map(printable).join('\n');
+  return wrapped([...lines, totals(findings)].map(printable));
 }
 
 /** Errors and warnings, each said once. */
@@ -59,7 +60,7 @@ export function quietText(findings: readonly Finding[]): string {
     mild = groupedBy(warnings, headingOf).map((kind) => `${headingOf(kind[0])}  ${foldedLines(kind).join('; ')}`);
   }
   const last = `${totals(findings)} --verbose lists every finding.`;
-  return [...inFull(findings.filter(isError)), ...mild, last].map(printable).join('\n');
+  return wrapped([...inFull(findings.filter(isError)), ...mild, last].map(printable));
 }
 
 /** One line: the worst fault and its address, and how many more there are. */

@@ -1,7 +1,7 @@
 import { formatSpan, isoDate, localDate, localZone } from '../../recording/dates.js';
 import { counted, printable, withPrefix } from '../../support/text.js';
 import { SECOND } from '../../support/time.js';
-import { alignColumns } from '../../terminal/columns.js';
+import { alignColumns, fitColumns } from '../../terminal/columns.js';
 import type { Contents } from './contents.js';
 
 const BREAKS = { removal: 'removed data', restart: 'a restart', 'clock-step': 'a step of the clock' };
@@ -26,7 +26,7 @@ export function contentsText(folder: string, { parts, incidents }: Contents): st
     ...alignColumns([['From', 'To', 'After', 'Length', 'Size'], ...partRows], 3),
     '',
     ...(incidents.length > 0
-      ? alignColumns([['Incident', 'Kind', 'Seen', 'At first'], ...incidentRows], 4)
+      ? fitColumns([['Incident', 'Kind', 'Seen', 'At first'], ...incidentRows], 4)
       : ['No incidents.']),
   ].join('\n');
 }
