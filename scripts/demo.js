@@ -7,37 +7,36 @@ import { join } from 'node:path';
 import { anyNsys } from './peers.js';
 
 const root = join(import.meta.dirname, '..');
+const lanescope = join(root, 'bin/run.js');
 const sampling = ['--simulate', '--source', 'h3p,net', '--interface', 'all'];
 const workload = ['--', process.execPath, join(root, 'examples/training-loop.js')];
 
-/** @param {string[]} args */
-function lanescope(...args) {
-  // A run folder of its own, so that the demo needs no root and meets no other Lanescope.
-  const runDir = mkdtempSync(join(tmpdir(), 'lanescope-demo-'));
-  const env = { ...process.env, LANESCOPE_RUN_DIR: runDir };
-  const { status } = spawnSync(process.execPath, [join(root, 'bin/run.js'), ...args], { stdio: 'inherit', env });
-  rmSync(runDir, { recursive: true });
-  process.exitCode = status ?? 1;
-}
-
 const nsys = anyNsys();
-if (nsys) {
-  lanescope(
-    'profile',
-    '--nsys',
-    nsys,
-    '-o',
-    'demo',
-    '--force',
-    '--sample=none',
-    '--cpuctxsw=none',
-    ...sampling,
-    ...workload,
+const output = nsys ? 'demo.nsys-rep' : 'demo.arrows';
+const command = nsys ? ['profile', '--nsys', nsys, '--sample=none', '--cpuctxsw=none'] : ['record'];
+console.error(`${nsys ? 'Profiling' : 'Recording'} a pretend training loop on simulated switches...`);
+
+// A run folder of its own, so that the demo needs no root and meets no other Lanescope.
+const runDir = mkdtempSync(join(tmpdir(), 'lanescope-demo-'));
+const env = { COLUMNS: process.stdout.columns?.toString(), ...process.env, LANESCOPE_RUN_DIR: runDir };
+const { status, stdout, stderr } = spawnSync(
+  process.execPath,
+  [lanescope, ...command, '-o', output, '--force', ...sampling, ...workload],
+  { env, encoding: 'utf8' },
+);
+rmSync(runDir, { recursive: true });
+
+if (status === 0) {
+  process.stderr.write(stderr.replace(/^lanescope: (Recording to .*|.* so far)\n/gm, ''));
+  // Before the table of ranges come nsys's progress and the figures of each port.
+  console.log(`\n${stdout.slice(Math.max(stdout.search(/^ +range +busiest link/m), 0)).trimEnd()}`);
+  console.log(
+    nsys
+      ? 'Open it in Nsight Systems to see the timeline.'
+      : 'A timeline needs nsys: put it on PATH, or install micromamba, with which "npm start" fetches it.',
   );
 } else {
-  console.error(
-    'Found no nsys, so this makes a recording in place of a timeline. To get one, install NVIDIA Nsight Systems',
-  );
-  console.error('and put nsys on PATH, or install micromamba, with which "npm start" fetches it from conda-forge.');
-  lanescope('record', '-o', 'demo.arrows', '--force', ...sampling, ...workload);
+  // nsys writes its errors among its progress.
+  process.stderr.write(stdout + stderr);
+  process.exitCode = status ?? 1;
 }
