@@ -117,7 +117,7 @@ describe('analyze, on real programs', () => {
       '--',
       ...python,
     ]);
-    assert.match(stdout, /^trainer: load .*Port 0 upstream[^]*^"load" spent/m);
+    assert.match(stdout, /^ {2}trainer: load .*Port 0 upstream[^]*^"load" spent/m);
     const report = await analyze(path, ...nsys);
     assertPlanted(report);
     assert.deepEqual(
