@@ -4,7 +4,8 @@ import type { Message } from 'apache-arrow/fb/message';
 import { MessageHeader } from 'apache-arrow/fb/message-header';
 import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Schema } from 'apache-arrow/fb/schema';
-import { check, CHECKSUM, COLUMN_NAMES, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
+import { check } from '../support/shapes.js';
+import { CHECKSUM, COLUMN_NAMES, MAX_ROWS, type Row, VERSION_KEY } from './format.js';
 
 const ARRAY_COUNT = 8;
 const BUFFER_COUNT = 17;

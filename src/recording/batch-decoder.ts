@@ -1,11 +1,11 @@
 import type { Batch, FabricEvent } from '../model/batch.js';
 import { PackedSamples, pick, type Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
-import { check, Damage, NO_TABLE, REPEAT_OPENING, type Row } from './format.js';
+import { check, Damage, MAX_TIME, objectOf, text } from '../support/shapes.js';
+import { NO_TABLE, REPEAT_OPENING, type Row } from './format.js';
 import { type Machine, machineShape } from './machine.js';
 import { batchShape, readEvent, type StoredTable, TableReader } from './notes.js';
 import { readRanges } from './range-notes.js';
-import { MAX_TIME, objectOf, text } from './shapes.js';
 
 const TWO_32 = 2 ** 32;
 const noteShape = objectOf({ type: text });

@@ -43,10 +43,3 @@ export const NOTE_ROW = {
   values: new Float64Array(0),
   remainders: new Int16Array(0),
 };
-
-/** The file breaks the format. The message completes "It is damaged: …". */
-export class Damage extends Error {}
-
-export function check(holds: unknown, fault: string): asserts holds {
-  if (!holds) throw new Damage(fault);
-}

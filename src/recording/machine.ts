@@ -1,4 +1,4 @@
-import { flag, listOf, number, objectOf, optional, text } from './shapes.js';
+import { flag, listOf, number, objectOf, optional, text } from '../support/shapes.js';
 
 const link = optional(objectOf({ speed: optional(number), width: optional(number) }));
 

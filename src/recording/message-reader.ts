@@ -1,9 +1,10 @@
 import { Message } from 'apache-arrow/fb/message';
 import { ByteBuffer } from 'flatbuffers';
+import { check, Damage } from '../support/shapes.js';
 import type { ArrowMessage } from './arrow-reader.js';
 import type { ByteReader } from './byte-reader.js';
 import { holdsChecksum, isSealed } from './checksum.js';
-import { check, Damage, MAX_BODY, MAX_HEADER } from './format.js';
+import { MAX_BODY, MAX_HEADER } from './format.js';
 
 const MARKER = Buffer.alloc(4, 0xff);
 const PREFIX_LENGTH = 8;

@@ -5,10 +5,8 @@ import { type Field, ROLES, type Unit, UNIT_SYMBOLS } from '../model/field.js';
 import { defineSeries, DIRECTIONS, type Link, LINK_KINDS, type Series, type Table } from '../model/table.js';
 import { entryOf } from '../support/collections.js';
 import { MODULES } from '../support/modules.js';
-import { listed } from '../support/text.js';
-import { FIRST_MODULES, FIRST_ROLES, upgradeField, upgradeTable } from './first-release.js';
-import { check } from './format.js';
 import {
+  check,
   flag,
   identifier,
   listOf,
@@ -20,7 +18,9 @@ import {
   type Shape,
   text,
   time,
-} from './shapes.js';
+} from '../support/shapes.js';
+import { listed } from '../support/text.js';
+import { FIRST_MODULES, FIRST_ROLES, upgradeField, upgradeTable } from './first-release.js';
 
 const range: Shape<readonly [number, number]> = (json, name) => {
   const [min, max, ...rest] = listOf(number)(json, name);

@@ -1,10 +1,9 @@
+import { check, listOf, number, objectOf, text, time } from '../support/shapes.js';
 // A batch's ranges as one note, in columns, since there can be many thousands.
 
 import type { Batch } from '../model/batch.js';
 import type { Range } from '../model/range.js';
 import { entryOf } from '../support/collections.js';
-import { check } from './format.js';
-import { listOf, number, objectOf, text, time } from './shapes.js';
 
 type Ranges = Pick<Batch, 'ranges' | 'droppedRanges'>;
 

@@ -1,9 +1,9 @@
 // What happened in a segment, in a small file beside it, so that neither listing nor keeping has to open the segment.
 
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FabricEvent } from '../../model/batch.js';
-import { flag, identifier, listOf, mapOf, number, objectOf, text, time } from '../shapes.js';
+import { count, flag, identifier, listOf, mapOf, objectOf, text, time } from '../../support/shapes.js';
+import { readSmallFile } from '../../support/small-file.js';
 import { incidentsName } from './layout.js';
 
 const KINDS: readonly FabricEvent['kind'][] = ['link-change', 'error-burst', 'xid', 'lost'];
@@ -15,7 +15,7 @@ const incidentShape = objectOf({
   /** On the wall clock. */
   first: time,
   last: time,
-  count: number,
+  count,
   /** Whether the like had not happened for a while, in this segment or an earlier one. */
   onset: flag,
 });
@@ -41,7 +41,11 @@ export const encodeIncidents = (incidents: readonly Incident[]): Buffer =>
 /** Undefined if the file is gone or damaged. The events themselves are in the segment. */
 export function readIncidents(folder: string, segment: number): Incident[] | undefined {
   try {
-    return listOf(incidentShape)(JSON.parse(readFileSync(join(folder, incidentsName(segment)), 'utf8')), 'incidents');
+    const incidents = listOf(incidentShape)(
+      JSON.parse(readSmallFile(join(folder, incidentsName(segment)))),
+      'incidents',
+    );
+    return incidents.every(({ first, last }) => first <= last) ? incidents : undefined;
   } catch {
     return undefined;
   }

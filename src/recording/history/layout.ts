@@ -1,8 +1,9 @@
 // The files of a history. docs/history.md describes them for other programs.
 
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, Failure } from '../../support/errors.js';
+import { codeOf, Failure, reasonOf } from '../../support/errors.js';
+import { readSmallFile } from '../../support/small-file.js';
 import { MILLISECOND, SECOND } from '../../support/time.js';
 import { isoDate } from '../dates.js';
 
@@ -29,13 +30,17 @@ export interface Segment {
 
 const SEGMENT_NAME =
   /^lanescope-(\d{8,15})-run(\d{1,15})-(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\dZ)-(?:open|(\d{1,10})s(-cut)?)\.arrows\.gz$/;
+const MAX_NUMBER = 10 ** 15 - 1;
 const INCIDENTS_NAME = /^lanescope-(\d{8,15})-incidents\.json$/;
 
 const stemOf = (number: number): string => `lanescope-${String(number).padStart(8, '0')}`;
 
 export const incidentsName = (number: number): string => `${stemOf(number)}-incidents.json`;
 
+/** Throws rather than give a name that no reader would take for a segment's. */
 export function segmentName({ number, run, start, end, state }: Segment): string {
+  if (Math.max(number, run) > MAX_NUMBER)
+    throw new Failure(`No number is left after that of segment ${number - 1}, or of its run. Remove that segment.`);
   const length = state === 'open' ? state : `${Math.round((end - start) / SECOND)}s${state === 'cut' ? '-cut' : ''}`;
   return `${stemOf(number)}-run${run}-${isoDate(start).replace(/[-:]|\.\d+/g, '')}-${length}.arrows.gz`;
 }
@@ -67,7 +72,7 @@ export function listFolder(folder: string): Listing {
     const number = INCIDENTS_NAME.exec(name)?.[1];
     if (!entry.isFile()) foreign.push(name);
     else if (segment) segments.push({ ...segment, name });
-    else if (number) withIncidents.add(Number(number));
+    else if (number && name === incidentsName(Number(number))) withIncidents.add(Number(number));
     else if (![VERSION_FILE, LOCK_FILE, PARTIAL_FILE].includes(name)) foreign.push(name);
   }
   // One that is renamed meanwhile can be listed under both names.
@@ -79,8 +84,9 @@ export function listFolder(folder: string): Listing {
 export function checkVersion(folder: string, shownAs = folder): boolean {
   let version;
   try {
-    version = /"format"\s*:\s*(\d+)/.exec(readFileSync(join(folder, VERSION_FILE), 'utf8'))?.[1];
+    version = /"format"\s*:\s*(\d{1,9})/.exec(readSmallFile(join(folder, VERSION_FILE)))?.[1];
   } catch (error) {
+    if (!codeOf(error)) throw new Failure(`Cannot read ${join(shownAs, VERSION_FILE)}: ${reasonOf(error)}. Remove it.`);
     if (codeOf(error) !== 'ENOENT') throw error;
   }
   if (!(Number(version) > HISTORY_VERSION)) return version !== undefined;

@@ -1,6 +1,11 @@
 // Checks for JSON from a file. Each gives back a fresh value of its type, without unknown keys, or throws Damage.
 
-import { check } from './format.js';
+/** The file breaks the format. The message completes "It is damaged: …". */
+export class Damage extends Error {}
+
+export function check(holds: unknown, fault: string): asserts holds {
+  if (!holds) throw new Damage(fault);
+}
 
 export type Shape<Value> = (json: unknown, name: string) => Value;
 
@@ -29,6 +34,9 @@ export const identifier = plain<string>(
 );
 export const flag = plain<boolean>('true or false', (json) => typeof json === 'boolean');
 export const number = plain<number>('a number', Number.isFinite);
+export const numberIn = (min: number, max: number): Shape<number> =>
+  plain(`a number from ${min} to ${max}`, (json) => typeof json === 'number' && json >= min && json <= max);
+export const count = plain<number>('a count', (json) => Number.isSafeInteger(json) && Number(json) > 0);
 export const time = plain<number>('a time', (json) => typeof json === 'number' && Math.abs(json) < MAX_TIME);
 
 export function oneOf<Name extends string>(names: readonly Name[]): Shape<Name> {
