@@ -64,12 +64,15 @@ describe('the expected file', () => {
   it('is refused with the line and the cause', () => {
     const cases = [
       ['lanescope-expected 1', 'lanescope-expected 2', /^f:2: version 2 needs a later Lanescope/],
+      ['lanescope-expected 1', `lanescope-expected ${'1'.repeat(400)}`, /^f:2: an expected file begins with/],
       ['lanescope-expected 1', '', /^f:5: an expected file begins with "lanescope-expected 1"/],
       ['gpu     ', 'gpus ', /^f:6: "gpus" is not one of switch, gpu/],
       ['0000:03:00.0', '0000:03:00.9', /^f:6: "0000:03:00.9" is not a PCI address/],
       ['0000:03:00.0', '01:00.0', /^f:6: address 0000:01:00.0 is on line 5 too/],
       ['00.0/01.0/00.0', '00.0/00.0/00.0', /^f:7: place .* is on line 6 too/],
       ['00.0/01.0/00.0', '00.0//00.0', /^f:7: ".*" is not a place/],
+      ['00.0/01.0/00.0', `00.0${'/00.0'.repeat(255)}`, /^f:7: ".{41}" is not a place/],
+      ['400 Gb/s', `${'4'.repeat(400)} Gb/s`, /^f:11: ".{41}" is not a port/],
       ['10de:2330', '', /^f:6: "gen5" is not "any" or an id/],
       ['Gen4 x4', 'Gen4 x3', /^f:8: "gen4 x3" is not a link/],
       ['Gen4 x4', 'Gen9 x4', /^f:8: "gen9 x4" is not a link/],

@@ -2,6 +2,7 @@ import { nameOf, type PciFunction } from '../../../pci/functions.js';
 import { findKernelNames } from '../../../pci/kernel-names.js';
 import type { LinkMode } from '../../../pci/link.js';
 import { isExcluded, type Options } from '../../../settings/options.js';
+import { grouped } from '../../../support/collections.js';
 import { counted } from '../../../support/text.js';
 import { type Finding, findingOn } from '../finding.js';
 import type { Inventory } from '../inventory.js';
@@ -24,22 +25,24 @@ const RESEAT =
 
 /** The place less its last function number, which the functions of one device share. */
 const slotOf = ({ place }: ExpectedDevice): string => (place.includes('/') ? place.slice(0, -2) : place);
-const isBelow = (device: ExpectedDevice, above: ExpectedDevice): boolean => device.place.startsWith(`${above.place}/`);
+const placesAbove = ({ place }: ExpectedDevice): string[] =>
+  [...place.matchAll(/\//g)].map(({ index }) => place.slice(0, index));
 
 function missingFindings(
   absent: readonly ExpectedDevice[],
   inventory: Inventory,
   functionAt: (place: string) => PciFunction | undefined,
 ): Finding[] {
-  const switches = absent.filter(({ kind }) => kind === 'switch');
-  const tops = absent.filter((device) => !switches.some((above) => isBelow(device, above)));
+  const switches = new Set(absent.flatMap(({ kind, place }) => (kind === 'switch' ? place : [])));
+  const byTopSwitch = grouped(absent, (device) => placesAbove(device).find((place) => switches.has(place)));
+  const tops = byTopSwitch.get(undefined) ?? [];
   const firsts = new Map(tops.toReversed().map((device) => [slotOf(device), device]));
   return tops.flatMap((device) => {
     if (firsts.get(slotOf(device)) !== device) return [];
     const { kind, address, place, id } = device;
     const port = place.includes('/') ? functionAt(place.replace(/\/[^/]+$/, '')) : undefined;
     const other = functionAt(place);
-    const below = kind === 'switch' ? absent.filter((each) => isBelow(each, device)).length : 0;
+    const below = byTopSwitch.get(place)?.length ?? 0;
     const fact = [
       `this ${KIND_NAMES[kind]} is missing${port ? ` from port ${port.address}` : ''}`,
       below > 0 ? `, with ${counted(below, 'device')} below it` : '',
@@ -77,8 +80,9 @@ export function compareExpected(expected: Expected, inventory: Inventory, option
     const isMoot = gone.has(wanted.address) || isOffBus(inventory, each) || isExcluded(options, ...names);
     return isMoot ? [] : { ...wanted, address };
   });
+  const addresses = new Map(expected.devices.map(({ place, address }) => [place, address]));
   const accepted = expected.accepted.map((each) => {
-    const listed = expected.devices.find(({ place }) => place === each.device)?.address ?? each.device;
+    const listed = addresses.get(each.device) ?? each.device;
     return {
       ...each,
       device: (found.get(listed) ?? (gone.has(listed) ? undefined : functionAt(listed)))?.address ?? listed,

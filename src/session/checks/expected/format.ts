@@ -1,15 +1,16 @@
 // The expected file: a line for each thing that a node must have, and for each finding that is accepted.
 
-import { readFileSync, statSync } from 'node:fs';
 import { linkOfGeneration, type LinkMode } from '../../../pci/link.js';
 import { parsePciAddress } from '../../../settings/values.js';
 import { reasonOf, UsageError } from '../../../support/errors.js';
+import { readSmallFile } from '../../../support/small-file.js';
 import { listed } from '../../../support/text.js';
 import { CHECKS, type Finding } from '../finding.js';
 
 export const HEADER = 'lanescope-expected';
 export const VERSION = 1;
-const MAX_BYTES = 2 ** 20;
+/** Of a place. Each takes a bus. */
+const MAX_STEPS = 255;
 
 const DEVICE_KINDS = ['switch', 'gpu', 'nic', 'disk', 'nvswitch'] as const;
 
@@ -57,7 +58,8 @@ const addressIn = (text = ''): string => parsePciAddress(text) ?? refuse(text, '
 function placeIn(text = ''): string {
   const [top, ...steps] = text.split('/');
   const root = parsePciAddress(top);
-  if (root && steps.every((step) => /^[01][\da-f]\.[0-7]$/.test(step))) return [root, ...steps].join('/');
+  if (root && steps.length <= MAX_STEPS && steps.every((step) => /^[01][\da-f]\.[0-7]$/.test(step)))
+    return [root, ...steps].join('/');
   return refuse(text, 'a place such as 0000:15:01.0/00.0');
 }
 
@@ -76,7 +78,7 @@ function deviceIn(kind: ExpectedDevice['kind'], words: readonly string[]): Expec
 function portIn([address, ...words]: readonly string[]): ExpectedPort {
   const at = addressIn(address);
   const text = words.join(' ');
-  const match = /^port ?(\d{1,3})(?: (\d+(?:\.\d+)?) ?gb(?:\/s|\/sec|ps|it\/s))?$/.exec(text);
+  const match = /^port ?(\d{1,3})(?: (\d{1,6}(?:\.\d{1,6})?) ?gb(?:\/s|\/sec|ps|it\/s))?$/.exec(text);
   const [, port, rate] = (match ?? refuse(text, 'a port such as "port 1 400 Gb/s"')) as (string | undefined)[];
   return { address: at, port: Number(port), ...(rate && { rate: Number(rate) }) };
 }
@@ -91,7 +93,7 @@ function acceptanceIn(line: string): Acceptance {
 }
 
 function checkHeader([name, ...version]: readonly string[]): void {
-  if (name !== HEADER || !/^[1-9]\d*$/.test(version.join(' ')))
+  if (name !== HEADER || !/^[1-9]\d{0,8}$/.test(version.join(' ')))
     throw new Mistake(`an expected file begins with "${HEADER} ${VERSION}", and is UTF-8 text`);
   if (Number(version[0]) > VERSION) throw new Mistake(`version ${version[0]} needs a later Lanescope`);
 }
@@ -142,9 +144,7 @@ export function parseExpected(text: string, path: string): Expected {
 export function readExpected(path: string): Expected {
   let text;
   try {
-    const file = statSync(path);
-    if (!file.isFile() || file.size > MAX_BYTES) throw new Error('it is not a plain file of at most 1 MiB');
-    text = readFileSync(path, 'utf8');
+    text = readSmallFile(path);
   } catch (error) {
     throw new UsageError(`Cannot read the expected file "${path}": ${reasonOf(error)}.`);
   }
