@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "sampler/clock.h"
 
@@ -23,7 +24,10 @@ constexpr int32_t kMaxBudget = 1600;
 }  // namespace
 
 Reader::Reader()
-    : file_(memfd_create("lanescope-ranges", MFD_CLOEXEC | MFD_ALLOW_SEALING)), began_(now()), refilled_(began_) {
+    : file_(memfd_create("lanescope-ranges", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
+      began_(now()),
+      refilled_(began_),
+      counted_(began_) {
   struct stat space{};
   void* memory = MAP_FAILED;
   // Sealed, since a process that shortened it would crash all the others.
@@ -58,6 +62,7 @@ std::vector<double> Reader::take() {
   alive_.clear();
   takeOpen(taken);
   takeRecords(taken);
+  takeDropped();
   const int64_t earned = (now() - refilled_) / kTimePerChunk;
   refilled_ += earned * kTimePerChunk;
   shared_->budget = static_cast<int32_t>(std::min<int64_t>(std::max(shared_->budget.load(), 0) + earned, kMaxBudget));
@@ -84,7 +89,7 @@ void Reader::takeOpen(std::vector<double>& taken) {
     const uint32_t name = entry.name.load(std::memory_order_acquire);
     const bool isOpen = start != 0 && entry.start.load() == start && entry.owner.load() == owner;
     // A short one may yet be dropped, and would then seem never to have ended.
-    const bool isKept = time - start >= kMinLongRange || !isThreadAlive;
+    const bool isKept = start <= time - kMinLongRange || !isThreadAlive;
     if (isOpen && isKept) add(taken, {start, std::max(start, time), name, static_cast<uint32_t>(owner)}, owner, kOpen);
     // Another thread may end a start/end range, and then frees its entry itself.
     if (isThreadAlive || (start != 0 && entry.outlivesThread != 0 && isAlive(owner >> 32U << 32U))) continue;
@@ -110,11 +115,19 @@ void Reader::takeRecords(std::vector<double>& taken) {
   }
 }
 
-void Reader::add(std::vector<double>& taken, const Record& record, uint64_t owner, State state) const {
+// Writers count one at a time, each in well over a nanosecond, so more than that is a stray write.
+void Reader::takeDropped() {
+  const int64_t since = std::exchange(counted_, now());
+  const uint64_t count = shared_->dropped.exchange(0);
+  if (count <= static_cast<uint64_t>(now() - since)) dropped_ += count;
+}
+
+void Reader::add(std::vector<double>& taken, const Record& record, uint64_t owner, State state) {
   const int64_t end = state == kMark ? record.start : record.end;
   // A stray write of the application's, or a process on another clock.
-  if (record.start < began_ || end < record.start || end > now() || name(record.name) == nullptr) {
-    if (state != kOpen) shared_->dropped++;
+  const bool isInRun = record.start >= began_ && end >= record.start && end <= now();
+  if (!isInRun || name(record.name) == nullptr || static_cast<pid_t>(owner >> 32U) <= 0) {
+    if (state != kOpen) dropped_++;
     return;
   }
   taken.insert(taken.end(),

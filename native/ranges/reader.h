@@ -21,7 +21,8 @@ class Reader {
   Reader& operator=(const Reader&) = delete;
 
   [[nodiscard]] int descriptor() const { return file_; }
-  [[nodiscard]] uint64_t dropped() const { return shared_->dropped; }
+  // A running total, as of the last take().
+  [[nodiscard]] uint64_t dropped() const { return dropped_; }
 
   // Null unless there is such a name.
   [[nodiscard]] const Name* name(uint32_t number) const;
@@ -33,12 +34,15 @@ class Reader {
   bool isAlive(uint64_t owner);
   void takeOpen(std::vector<double>& taken);
   void takeRecords(std::vector<double>& taken);
-  void add(std::vector<double>& taken, const Record& record, uint64_t owner, State state) const;
+  void takeDropped();
+  void add(std::vector<double>& taken, const Record& record, uint64_t owner, State state);
 
   int file_;
   Shared* shared_ = nullptr;
   int64_t began_;
   int64_t refilled_;
+  int64_t counted_;
+  uint64_t dropped_ = 0;
   std::array<uint32_t, kChunks> read_{};
   std::map<uint64_t, bool> alive_;  // as of this call of take()
 };
