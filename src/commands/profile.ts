@@ -44,7 +44,7 @@ async function profileLive(
 export default class Profile extends BaseCommand {
   static override summary = 'Run an application under Nsight Systems, with the counters on its timeline';
   static override description =
-    'Checks the flags and devices first, and ends with a summary of each port and of the longest NVTX ranges. Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
+    'Checks the flags and devices first, and ends with a summary of each port and of the longest NVTX ranges. Without nsys, use "record". Long options that are not listed here, such as --trace=cuda,nvtx, go to "nsys profile". The default interval is 10 ms, or five register sweeps of a switch if that is longer.';
   static override usage = ['profile [FLAGS] [NSYS OPTIONS] -- APP [ARGS...]', 'profile --replay FILE [FLAGS]'];
   static override examples = [
     'lanescope profile -- ./my_app',

@@ -6,7 +6,9 @@ type Rows = readonly (readonly string[])[];
 const GAP = '  ';
 /** What is left of a shortened name before its address: enough for a port's number and the start of its device. */
 const MIN_NAME_WIDTH = 18;
-/** Text is not wrapped into a narrower space than this. */
+/** Text that would get a narrower column than this goes below its row. */
+const MIN_COLUMN_WIDTH = 40;
+/** A narrower terminal is left to break lines by itself. */
 const MIN_WRAP_WIDTH = 20;
 /** A quoted command or name stays in one piece, and a number stays with its unit. */
 const WORD = /\s*(?:"[^"]*"|\d (?:[kMGTPE]?B|[mu]?s)\b|\S)+/g;
@@ -60,7 +62,7 @@ export function fitColumns(rows: Rows, textColumns = 1, width = outputWidth()): 
       return lineOf(row.with(at, shorten(text, room, tail)), widths, textColumns);
     const before = row.slice(0, at);
     const lines =
-      width - start < MIN_WRAP_WIDTH
+      width - start < MIN_COLUMN_WIDTH
         ? [lineOf(before, widths, at), ...wrap(GAP + text, width)].filter(Boolean)
         : wrap(text, width - start).map((part, index) =>
             lineOf([...before.map((cell) => (index === 0 ? cell : '')), part], widths, textColumns),

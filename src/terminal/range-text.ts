@@ -103,7 +103,7 @@ export function flawsOf(run: RunFigures, shown = run.ranges): string[] {
 }
 
 /** What a reader must know of these figures, a sentence or two each. */
-export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
+export function caveatsOf(run: RunFigures, shown = run.ranges, maxLinks = Infinity): string[] {
   const short = shown.filter(({ isEstimate }) => isEstimate);
   const window = Math.min(...short.map(({ seconds, count }) => ((seconds / count) * SECOND) / MIN_WINDOWS));
   const power = 10 ** Math.floor(Math.log10(window));
@@ -112,8 +112,10 @@ export function caveatsOf(run: RunFigures, shown = run.ranges): string[] {
     interval >= 50 * MICROSECOND
       ? `-t ${formatDuration(interval).replace(' ', '')} would resolve them, where the device can be read that often`
       : 'the shortest are beyond any -t';
-  const isPartial = shown.some(({ links }) =>
-    links.some(({ bytes, measuredRatio }) => bytes > 0 && measuredRatio < MIN_MEASURED),
+  const isPartial = shown.some((range) =>
+    activeLinks(range)
+      .slice(0, maxLinks)
+      .some(({ bytes, measuredRatio }) => bytes > 0 && measuredRatio < MIN_MEASURED),
   );
   return [
     short.length > 0 &&
@@ -151,12 +153,12 @@ export function formatAnalysis(run: RunFigures, maxRanges: number, maxLinks: num
       [''],
       [`${shorten(printable(rangeTitle(range)), MAX_NAME_WIDTH)}: ${rangeTimes(range)}`],
       ...deviceRows(range, links.slice(0, maxLinks)),
-      ...leftOut(links.length - maxLinks, 'quieter link').map((line) => [`  ${line}`]),
+      ...leftOut(links.length - maxLinks, 'quieter link').map((line) => [`  ${line}; --json has all`]),
     ];
   });
   const notes = [
     ...leftOut(run.ranges.length - shown.length, 'shorter range').map((line) => `${line}: choose with --range.`),
-    ...caveatsOf(run, shown),
+    ...caveatsOf(run, shown, maxLinks),
   ];
   return wrapped([
     ...findingOf(run).sentences.map(printable),
@@ -184,7 +186,7 @@ export function formatTopRanges(run: RunFigures, maxRanges = 6): string {
     rows.length > 0
       ? [
           ...fitColumns([['  range', 'busiest link', 'count', 'time', 'bytes', 'use', 'saturated'], ...rows], 2),
-          ...caveatsOf({ ...run, simulated: false, hadOtherSamplers: false }, shown),
+          ...caveatsOf({ ...run, simulated: false, hadOtherSamplers: false }, shown, 1),
           '',
         ]
       : [];

@@ -31,7 +31,8 @@ function changeText(factor: number): string {
 function cellsOf({ figure, link, before, after }: Change): string[] {
   const format = (value: number): string =>
     figure === 'bytes' ? withPrefix(value, 'B') : formatDuration(Number((value * SECOND).toPrecision(3)));
-  const spread = ({ mean, deviation }: Spread): string => (mean === 0 ? '0' : `${format(mean)} ± ${format(deviation)}`);
+  const spread = ({ count, mean, deviation }: Spread): string =>
+    mean === 0 ? '0' : format(mean) + (count > 1 ? ` ± ${format(deviation)}` : '');
 
   const what = link
     ? `  ${figure === 'bytes' ? 'bytes' : 'time saturated'}`

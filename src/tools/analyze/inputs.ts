@@ -11,6 +11,7 @@ import { Failure, UsageError } from '../../support/errors.js';
 import { listed } from '../../support/text.js';
 import { SECOND } from '../../support/time.js';
 import { rangeTitle } from '../../terminal/range-text.js';
+import { FirstEvents } from './events.js';
 
 /** Recordings whose clocks are this near are from one boot. */
 const MAX_CLOCK_STEP = 60 * SECOND;
@@ -96,8 +97,11 @@ function rangeChooser(typed: readonly string[]): {
       return matches.length > 0;
     },
     check() {
-      for (const name of unmatched)
-        throw new Failure(`There is no range "${name}". The ranges are: ${listed(verdicts.keys()) || 'none'}.`);
+      const known =
+        verdicts.size > 0
+          ? `The ranges are: ${listed(verdicts.keys())}.`
+          : 'There are no NVTX ranges, so leave out --range.';
+      for (const name of unmatched) throw new Failure(`There is no range "${name}". ${known}`);
     },
   };
 }
@@ -107,7 +111,7 @@ export async function analyzeFiles(
   paths: readonly string[],
   flags: AnalyzeFlags,
   perInstance = false,
-): Promise<{ run: RunFigures; notices: string[] }> {
+): Promise<{ run: RunFigures; events: FirstEvents; notices: string[] }> {
   const distinct = [
     ...new Map(
       paths.map((path) => [existsSync(path) && !path.startsWith('/dev/') ? realpathSync(path) : path, path]),
@@ -116,16 +120,21 @@ export async function analyzeFiles(
   const inputs: Input[] = [];
   const chooser = flags.range && rangeChooser(flags.range);
   const runs = new Map<string, RunFigures>();
+  const events = new FirstEvents();
   const notices: string[] = [];
   try {
     for (const path of distinct) inputs.push(await openInput(path, flags, distinct.length > 1));
-    for (const [host, own] of byMachine(inputs)) {
+    const machines = byMachine(inputs);
+    for (const [host, own] of machines) {
       const analysis = new RangeAnalysis({
         from: Math.min(...own.map(({ start }) => start)),
         wants: chooser?.wants,
         perInstance,
       });
-      for await (const batch of mergeStreams(own.map(({ batches }) => batches))) analysis.write(batch);
+      for await (const batch of mergeStreams(own.map(({ batches }) => batches))) {
+        analysis.write(batch);
+        events.add(batch, machines.size > 1 ? host : undefined);
+      }
       runs.set(host, analysis.finish());
     }
   } finally {
@@ -137,5 +146,5 @@ export async function analyzeFiles(
     notices.push(
       'There are no NVTX ranges, so the whole run is the one range. "lanescope record -- APP" captures those of an application.',
     );
-  return { run, notices: [...new Set(notices)] };
+  return { run, events, notices: [...new Set(notices)] };
 }
