@@ -57,6 +57,8 @@ export default class Doctor extends BaseCommand {
       const findings = await check(resolveOptions(flags), flags.nsys, saveTo);
       if (saveTo === STANDARD_OUTPUT) this.logToStderr(format(findings));
       else this.log(format(findings));
+      if (saveTo !== undefined && saveTo !== STANDARD_OUTPUT && !flags.json && !flags.brief)
+        this.log(printable(`Wrote ${saveTo}. Check a node against it with --expect.`));
       if (findings.some(isError)) process.exitCode = 1;
     } catch (error) {
       // Whoever takes the line for a drain reason must not be left without one.

@@ -141,7 +141,7 @@ describe('doctor --expect', () => {
         const { stdout, status } = await doctor(...args);
         assert.match(
           stdout,
-          /^warning: aer-latched\n {2}Correctable errors are latched\. 16 devices: .*\n {2}-> .*\n\n0 errors.*\n$/,
+          /^warning: aer-latched\n {2}Correctable errors are latched\. 16 devices: .*\n {2}-> .*\n\nFit for a job: 0 errors.*\n$/,
         );
         assert.equal(status, 0);
       }

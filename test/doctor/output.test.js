@@ -27,7 +27,7 @@ describe("doctor's output", () => {
       '  0000:05:00.0',
       '  ->',
       '',
-      '2 errors and 1 warning. --verbose lists every finding.',
+      'Not fit for a job: 2 errors and 1 warning. --verbose lists every finding.',
     ]);
   });
 

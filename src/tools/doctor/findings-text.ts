@@ -44,10 +44,13 @@ function totals(findings: readonly Finding[]): string {
   return `${count('error')} and ${count('warning')}.`;
 }
 
+const verdictOf = (findings: readonly Finding[]): string =>
+  `${findings.some(isError) ? 'Not fit' : 'Fit'} for a job: ${totals(findings)}`;
+
 /** Every finding on a line of its own, under a heading for its kind. They must come worst first, as everywhere here. */
 export function verboseText(findings: readonly Finding[]): string {
   const lines = kindsOf(findings).flatMap((kind) => [...paragraph(kind, kind.map(lineOf)), '']);
-  return wrapped([...lines, totals(findings)].map(printable));
+  return wrapped([...lines, verdictOf(findings)].map(printable));
 }
 
 /** Errors and warnings, each said once. */
@@ -59,7 +62,7 @@ export function quietText(findings: readonly Finding[]): string {
   if (mild.length >= MAX_QUIET_LINES) {
     mild = groupedBy(warnings, headingOf).map((kind) => `${headingOf(kind[0])}  ${foldedLines(kind).join('; ')}`);
   }
-  const last = `${totals(findings)} --verbose lists every finding.`;
+  const last = `${verdictOf(findings)} --verbose lists every finding.`;
   return wrapped([...inFull(findings.filter(isError)), ...mild, last].map(printable));
 }
 
