@@ -14,8 +14,8 @@ namespace {
 using Parts = GpuReader::Parts;
 
 // NVIDIA's tools mark a blank with a value near the top of its type, or 2^47 in a double.
-constexpr uint64_t kLeastBlank = uint64_t{1} << 62;
-constexpr double kLeastBlankDouble = 0x1p47;
+constexpr uint64_t kMinBlank = uint64_t{1} << 62;
+constexpr double kMinBlankDouble = 0x1p47;
 
 template <auto Getter, typename Value = uint32_t>
 Status plain(const Functions& nvml, Device device, uint32_t /*argument*/, Parts& parts) {
@@ -49,7 +49,7 @@ Status memory(const Functions& nvml, Device device, uint32_t /*argument*/, Parts
   if (isTooNew(status)) {
     MemoryV1 old{};
     status = nvml.memoryV1(device, &old);
-    parts = {old.used, old.free, old.total, kLeastBlank};
+    parts = {old.used, old.free, old.total, kMinBlank};
   }
   return status;
 }
@@ -103,17 +103,17 @@ GpuReader::Call callNamed(std::string_view name) {
   return calls.at(name);
 }
 
-// kLeastBlank or more for a value that is blank, negative or of an unknown type.
+// kMinBlank or more for a value that is blank, negative or of an unknown type.
 uint64_t integerOf(const FieldValue& field) {
   const auto real = std::bit_cast<double>(field.bits);
   const auto low = static_cast<uint32_t>(field.bits);
   switch (field.type) {
     case FieldValue::kDouble:
-      return real >= 0 && real < kLeastBlankDouble ? static_cast<uint64_t>(real) : kLeastBlank;
+      return real >= 0 && real < kMinBlankDouble ? static_cast<uint64_t>(real) : kMinBlank;
     case FieldValue::kUint32:
       return low;
     case FieldValue::kInt32:
-      return low <= INT32_MAX ? low : kLeastBlank;
+      return low <= INT32_MAX ? low : kMinBlank;
     case FieldValue::kUint16:
       return static_cast<uint16_t>(low);
     case FieldValue::kUlong:
@@ -121,7 +121,7 @@ uint64_t integerOf(const FieldValue& field) {
     case FieldValue::kInt64:
       return field.bits;
   }
-  return kLeastBlank;
+  return kMinBlank;
 }
 
 }  // namespace
@@ -155,7 +155,7 @@ std::span<const Answer> GpuReader::answer() {
     answerCalls();
   }
   for (Answer& each : answers_) {
-    if (each.status == kSuccess && each.value >= kLeastBlank) each.status = kNotSupported;
+    if (each.status == kSuccess && each.value >= kMinBlank) each.status = kNotSupported;
   }
   return answers_;
 }
