@@ -1,9 +1,7 @@
 import type { SourceOutput } from '../../sampling/source-output.js';
 import type { Feed } from '../../sampling/source.js';
-import { MILLISECOND, SECOND } from '../../support/time.js';
+import { RescanningFeed } from '../common/rescanning-feed.js';
 import { findAddresses } from './cards.js';
-
-const LOOK_INTERVAL = 5 * SECOND;
 
 export interface LateCardPlan {
   readonly sysfs: string;
@@ -14,32 +12,18 @@ export interface LateCardPlan {
 }
 
 /** The feeds of all AMD cards. The driver takes seconds for each card, so some may be bound after we have started. */
-export class AmdFeed implements Feed {
+export class AmdFeed extends RescanningFeed {
   private readonly addresses: string[];
-  private readonly timer: NodeJS.Timeout;
-  private stopped = false;
 
   constructor(
-    private readonly feeds: Feed[],
+    feeds: Feed[],
     private readonly plan: LateCardPlan,
     output: SourceOutput,
   ) {
+    super();
+    this.feeds = feeds;
     this.addresses = [...plan.addresses];
-    this.timer = setInterval(() => void this.addLateCards().catch(output.restart), LOOK_INTERVAL / MILLISECOND).unref();
-  }
-
-  collect(): void {
-    for (const feed of this.feeds) feed.collect();
-  }
-
-  checkStall(time: number): void {
-    for (const feed of this.feeds) feed.checkStall(time);
-  }
-
-  async stop(): Promise<void> {
-    this.stopped = true;
-    clearInterval(this.timer);
-    await Promise.all(this.feeds.map((feed) => feed.stop()));
+    this.keepRescanning(() => this.addLateCards().catch(output.restart));
   }
 
   private async addLateCards(): Promise<void> {
