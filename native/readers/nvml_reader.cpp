@@ -79,7 +79,7 @@ Status vgpuLicence(const Functions& nvml, Device device, uint32_t /*argument*/, 
 }
 
 GpuReader::Call callNamed(std::string_view name) {
-  const std::map<std::string_view, GpuReader::Call> calls{
+  static const std::map<std::string_view, GpuReader::Call> calls{
       {"field", nullptr},
       {"utilization", utilization},
       {"memory", memory},

@@ -1,4 +1,5 @@
 // The part of the addon's interface that native/binding/nvml.cpp provides. Each promise runs on a thread of its own.
+// None keeps the process alive, since a driver may take minutes: discovery does that for a while, and then the session.
 
 import type { Handle } from './addon.js';
 

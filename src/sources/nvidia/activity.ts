@@ -2,14 +2,13 @@
 
 import type { Field } from '../../model/field.js';
 import type { Series } from '../../model/table.js';
-import { addon, detached, type Handle } from '../../native/addon.js';
+import { addon, type Handle } from '../../native/addon.js';
 import type { Poll } from '../../sampling/polled-feed.js';
 import { type Options, wants } from '../../settings/options.js';
 import { entryOf } from '../../support/collections.js';
 import { ACTIVITY_FIELDS } from '../common/gpu/activity-fields.js';
 import { type Card, cardSeries, tableOf } from '../common/gpu/card.js';
 import { GPU_FIELDS } from '../common/gpu/fields.js';
-import { rowsOf } from './answers.js';
 import { isRefusal, reasonOf, STATUS } from './status.js';
 
 interface Metric {
@@ -43,7 +42,7 @@ export async function missingActivity(
   const metrics = wantedMetrics(isMig, options);
   const missing: [Field, string][] = isMig ? [] : [[GPU_FIELDS.instanceUtilization, 'MIG is off']];
   if (metrics.length === 0) return missing;
-  const { status } = await detached(addon().nvmlActivity(handle, isMig, new Uint32Array()));
+  const { status } = await addon().nvmlActivity(handle, isMig, new Uint32Array());
   const reason = `it needs a Hopper GPU or later, and access to its ${isMig ? 'instances' : 'GPM counters'}`;
   if (isRefusal(status)) for (const { field } of metrics) missing.push([field, reason]);
   return missing;
@@ -63,7 +62,8 @@ export function activityPoll(
   const metrics = wantedMetrics(gpu.isMig, options).filter(({ field }) => !gpu.missing.has(field));
   if (metrics.length === 0) return undefined;
   const table = tableOf(gpu);
-  const metricIds = [...new Set(metrics.map(({ id }) => id))];
+  const metricIds = Uint32Array.from(new Set(metrics.map(({ id }) => id)));
+  const columns = metrics.map(({ id }) => 1 + metricIds.indexOf(id));
   const known = new Map<number, Series[]>();
   const refused = new Set<Series>();
   const seriesOf = (instance: number): Series[] =>
@@ -74,13 +74,11 @@ export function activityPoll(
     );
 
   const read: Poll['read'] = async () => {
-    const { status, numbers } = await detached(
-      addon().nvmlActivity(gpu.handle, gpu.isMig, Uint32Array.from(metricIds)),
-    );
+    const { status, numbers } = await addon().nvmlActivity(gpu.handle, gpu.isMig, metricIds);
     const values = new Map<Series, number>();
-    for (const [instance, ...percents] of rowsOf(numbers, 1 + metricIds.length)) {
-      entryOf(known, instance, () => seriesOf(instance)).forEach((series, index) => {
-        const percent = percents[metricIds.indexOf(metrics[index].id)];
+    for (let row = 0; row < numbers.length; row += 1 + metricIds.length) {
+      entryOf(known, numbers[row], () => seriesOf(numbers[row])).forEach((series, index) => {
+        const percent = numbers[row + columns[index]];
         if (percent === NOT_OFFERED) refused.add(series);
         if (!refused.has(series)) values.set(series, percent / 100);
       });

@@ -86,9 +86,19 @@ function sumsPoll(gpu: Gpu, quantities: Quantity[], info: Series[], { options, c
   };
 }
 
+/**
+ * The PCIe counters may be read several times in an interval, and a gauge beside them would be read as often for
+ * nothing. So gauges go with the next pace wherever that is no slower. The memory in use stays: it is quick to read,
+ * and shows that the GPU still answers if its counters fail.
+ */
+function paceOf({ pace, series: { field } }: Quantity, options: Options): Pace {
+  const mayMove = pace === 'fast' && field.kind === 'gauge' && field !== GPU_FIELDS.memoryUsed;
+  return mayMove && intervalOf('medium', options) === intervalOf('fast', options) ? 'medium' : pace;
+}
+
 /** No feed if none of the card's quantities has this pace. Otherwise it takes what is in `info`. */
 export function startPace(gpu: Gpu, pace: Pace, info: Series[], context: FeedContext): (NativeFeed | PolledFeed)[] {
-  const quantities = gpu.quantities.filter((each) => each.pace === pace);
+  const quantities = gpu.quantities.filter((each) => paceOf(each, context.options) === pace);
   if (quantities.length === 0) return [];
   if (pace !== 'sums') return [startNative(gpu, quantities, info.splice(0), context)];
   return [new PolledFeed(sumsPoll(gpu, quantities, info.splice(0), context), context.output)];

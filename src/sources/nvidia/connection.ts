@@ -18,6 +18,7 @@ import type { XidLogs } from './xid-logs.js';
 /** Without persistence mode, eight GPUs can need over half of this. One that answers later is still sampled. */
 const MAX_ATTACH_TIME = 60 * SECOND;
 const RETRY_INTERVAL = 10 * SECOND;
+const NOT_ATTACHED = `a call to its driver has not returned in ${formatDuration(MAX_ATTACH_TIME)}`;
 const WHOLE_DRIVER = 'all';
 
 /** All that is sampled between one start of NVML and its shutdown. GPUs join as they answer. */
@@ -31,7 +32,9 @@ export class Connection {
   private readonly stop = new AbortController();
   private readonly beingChecked = new Set<Place | Scan>();
   private readonly lost = new Set<Gpu>();
-  private readonly joined = new Set<Gpu>();
+  /** GPUs whose joint feeds have yet to start. */
+  private readonly newcomers: Gpu[] = [];
+  private hasJointFeeds = false;
   private hasChanged = false;
   private nextRetry = now() + RETRY_INTERVAL;
   private closing: Promise<void> | undefined;
@@ -71,9 +74,8 @@ export class Connection {
     }
     const awaited = places.filter(({ outcome }) => outcome.kind === 'waiting');
     if (awaited.length > 0 && !this.isOverdue(time)) return;
-    const reason = `a call to its driver has not returned in ${formatDuration(MAX_ATTACH_TIME)}`;
-    for (const place of awaited) this.placeholders.get(place)?.fail(time, reason);
-    if (library) this.startJointFeeds(library);
+    for (const place of awaited) this.placeholders.get(place)?.fail(time, NOT_ATTACHED);
+    if (library && this.newcomers.length > 0) this.startJointFeeds(library);
   }
 
   /** Brings `isSpent` up to date and tries failed GPUs again, in the background. */
@@ -111,11 +113,10 @@ export class Connection {
   /** What is true only once all GPUs are known: sums over them, and whether an NVLink is down by fault or for MIG. */
   private startJointFeeds(library: OpenNvml): void {
     const { gpus } = this.scan;
-    const newcomers = gpus.filter((gpu) => !this.joined.has(gpu));
-    const poll = this.joined.size === 0 && gpus.length > 0 ? this.processes.ofHost(gpus, library) : undefined;
+    const poll = this.hasJointFeeds ? undefined : this.processes.ofHost(gpus, library);
+    this.hasJointFeeds = true;
     if (poll) this.feeds.push(new PolledFeed(poll, this.context.output));
-    for (const gpu of newcomers) {
-      this.joined.add(gpu);
+    for (const gpu of this.newcomers.splice(0)) {
       if (!gpus.some(({ isMig }) => isMig)) this.feeds.push(...startPace(gpu, 'links', [], this.context));
     }
   }
@@ -142,6 +143,7 @@ export class Connection {
     for (const message of noticesOf(gpu)) notice(message);
     const info = [infoOf(gpu, options.sysfs)];
     this.feeds.push(...startCard(gpu, info, this.context));
+    this.newcomers.push(gpu);
     this.xidLogs.listen(gpu, this.scan, this.stop.signal).catch(output.restart);
     const poll = this.processes.ofCard(gpu, info);
     if (poll) this.feeds.push(new PolledFeed(poll, output));

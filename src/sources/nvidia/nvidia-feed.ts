@@ -72,10 +72,12 @@ export class NvidiaFeed implements Feed {
 
   /** GPUs that were sampled before are listed as down. Without any, the source as a whole is. */
   private tellOf(connection: Connection): void {
-    const [{ gpus }, problem] = [connection.scan, connection.problemAt(now())];
     const { output, notice } = this.context;
-    if (gpus.length > 0 && !this.hasSampled) output.setFault(undefined);
-    this.hasSampled ||= gpus.length > 0;
+    if (!this.hasSampled && connection.scan.gpus.length > 0) {
+      this.hasSampled = true;
+      output.setFault(undefined);
+    }
+    const problem = connection.problemAt(now());
     if (problem === undefined) return;
     const message = `${problem} Lanescope keeps trying.`;
     if (this.hasSampled) notice(message);

@@ -1,7 +1,7 @@
 // Asks a GPU once for everything, to learn what it offers.
 
 import type { Field } from '../../model/field.js';
-import { addon, detached, type Handle } from '../../native/addon.js';
+import { addon, type Handle } from '../../native/addon.js';
 import { linkCapacity } from '../../pci/link.js';
 import { type Options, wants } from '../../settings/options.js';
 import { type Card, cardSeries, tableOf } from '../common/gpu/card.js';
@@ -75,7 +75,7 @@ async function missingLists(handle: Handle<'gpu'>, isMig: boolean, options: Opti
   const { processes } = GPU_FIELDS;
   const missing = new Map([GPU_FIELDS.xids, GPU_FIELDS.lastXid].map((field) => [field, 'no XID error has come yet']));
   if (wants(options, processes)) {
-    const { compute, activity } = await detached(addon().nvmlProcesses(handle));
+    const { compute, activity } = await addon().nvmlProcesses(handle);
     if (isRefusal(compute.status)) missing.set(processes, reasonOf(compute.status));
     for (const [measure, field] of Object.values(PROCESS_FIELDS).flatMap((fields) => [...fields])) {
       const isRefused = (measure === 'utilization' || measure === 'memoryActivity') && isRefusal(activity.status);

@@ -2,7 +2,7 @@
 
 import type { Field } from '../../model/field.js';
 import { defineSeries, type Series } from '../../model/table.js';
-import { addon, detached } from '../../native/addon.js';
+import { addon } from '../../native/addon.js';
 import type { NvmlProcesses, NvmlRows, OpenNvml } from '../../native/nvml.js';
 import type { Poll } from '../../sampling/polled-feed.js';
 import { wants } from '../../settings/options.js';
@@ -23,40 +23,37 @@ const UNKNOWN = { memory: NaN, utilization: NaN, memoryActivity: NaN };
 
 type Lists = Record<(typeof ACROSS_CARDS)[number], ReadonlyMap<number, Usage>>;
 
-/** The mean of a column of percentages for each pid, as a ratio. NaN if one of them is impossible. */
-function sharesOf({ numbers }: NvmlRows, column: number): Map<number, number> {
-  const [shares, counts] = [new Map<number, number>(), new Map<number, number>()];
-  for (let at = 0; at < numbers.length; at += 3) {
-    const pid = numbers[at];
-    const share = numbers[at + column] <= 100 ? numbers[at + column] / 100 : NaN;
-    const count = counts.get(pid) ?? 0;
-    shares.set(pid, ((shares.get(pid) ?? 0) * count + share) / (count + 1));
-    counts.set(pid, count + 1);
+/** What the driver says of a process on one card. It may give several samples of its activity. */
+type CardUsage = Usage & { samples: number };
+
+/** NaN for a percentage that is impossible. */
+const ratioOf = (percent: number): number => (percent <= 100 ? percent / 100 : NaN);
+
+function usagesOf(gpu: Gpu, { numbers: listed }: NvmlRows, activity: NvmlRows): Map<number, Usage> {
+  const usages = new Map<number, CardUsage>();
+  const idle = activity.status === STATUS.success ? 0 : NaN;
+  const cardMask = 2 ** gpu.index;
+  for (let at = 0; at < listed.length; at += 2) {
+    // Under MIG a process is listed once for each instance that it uses.
+    const memory = (usages.get(listed[at])?.memory ?? 0) + listed[at + 1];
+    usages.set(listed[at], { memory, utilization: idle, memoryActivity: idle, cards: 1, cardMask, samples: 0 });
   }
-  return shares;
+  const { numbers: busy } = activity;
+  for (let at = 0; usages.size > 0 && at < busy.length; at += 3) {
+    const usage = usages.get(busy[at]);
+    if (!usage) continue;
+    const earlier = usage.samples++;
+    usage.utilization = (usage.utilization * earlier + ratioOf(busy[at + 1])) / usage.samples;
+    usage.memoryActivity = (usage.memoryActivity * earlier + ratioOf(busy[at + 2])) / usage.samples;
+  }
+  return usages;
 }
 
-function listsOf(gpu: Gpu, { compute, graphics, activity }: NvmlProcesses): Lists {
-  const [busy, memoryBusy] = [sharesOf(activity, 1), sharesOf(activity, 2)];
-  const idle = activity.status === STATUS.success ? 0 : NaN;
-  const usagesOf = ({ numbers }: NvmlRows): Map<number, Usage> => {
-    const usages = new Map<number, Usage>();
-    for (let at = 0; at < numbers.length; at += 2) {
-      const pid = numbers[at];
-      usages.set(pid, {
-        // Under MIG a process is listed once for each instance that it uses.
-        memory: (usages.get(pid)?.memory ?? 0) + numbers[at + 1],
-        utilization: busy.get(pid) ?? idle,
-        memoryActivity: memoryBusy.get(pid) ?? idle,
-        cards: 1,
-        cardMask: 2 ** gpu.index,
-      });
-    }
-    return usages;
-  };
-  const lists = { compute: usagesOf(compute), graphics: usagesOf(graphics) };
+function listsOf(gpu: Gpu, answer: NvmlProcesses): Lists {
+  const compute = usagesOf(gpu, answer.compute, answer.activity);
+  const graphics = usagesOf(gpu, answer.graphics, answer.activity);
   // Both lists give the whole memory of a process that is in both.
-  return { ...lists, all: lists.graphics.size === 0 ? lists.compute : new Map([...lists.graphics, ...lists.compute]) };
+  return { compute, graphics, all: graphics.size === 0 ? compute : new Map([...graphics, ...compute]) };
 }
 
 export class ProcessPolls {
@@ -77,7 +74,7 @@ export class ProcessPolls {
     const count = cardSeries(gpu, GPU_FIELDS.processes, 'GPU', 'Processes');
     const totals = this.totalsOf('card', [gpu]);
     const read: Poll['read'] = async () => {
-      const answer = await detached(addon().nvmlProcesses(gpu.handle));
+      const answer = await addon().nvmlProcesses(gpu.handle);
       const { compute, graphics } = answer;
       const values = new Map<Series, number>([[count, NaN]]);
       // Half a list would look like processes that have ended.
@@ -142,7 +139,7 @@ export class ProcessPolls {
       fields: [...PROCESS_FIELDS[scope]].filter(([, field]) => wants(this.context.options, field) && isOffered(field)),
       labels: scope === 'card' ? { device: gpus[0].address } : {},
       suffix: scope === 'card' ? '' : `(${scope})`,
-      mostProcesses: MAX_PER_CARD * gpus.length,
+      maxProcesses: MAX_PER_CARD * gpus.length,
       labelsOf: (pids) => this.names.labelsOf(pids),
     });
   }

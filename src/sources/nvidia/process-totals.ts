@@ -35,7 +35,7 @@ export interface TotalsPlan {
   readonly labels: Labels;
   /** Follows the process in a subject. */
   readonly suffix: string;
-  readonly mostProcesses: number;
+  readonly maxProcesses: number;
   readonly labelsOf: (pids: readonly number[]) => Promise<Labels[]>;
 }
 
@@ -56,7 +56,7 @@ export class ProcessTotals {
     seconds: number,
     values: Map<Series, number>,
   ): Promise<void> {
-    await this.admit(usages, time);
+    if (!this.hasJust(usages)) await this.admit(usages, time);
     for (const [pid, entry] of this.entries) {
       const usage = usages.get(pid);
       const { sums, series } = entry;
@@ -77,19 +77,26 @@ export class ProcessTotals {
     }
   }
 
+  /** Whether these are the processes of the last reading, and none has finished. */
+  private hasJust(usages: ReadonlyMap<number, Usage>): boolean {
+    if (usages.size !== this.entries.size) return false;
+    for (const pid of usages.keys()) if (!this.entries.get(pid)?.sums.running) return false;
+    return true;
+  }
+
   private async admit(usages: ReadonlyMap<number, Usage>, time: number): Promise<void> {
     const { entries, plan } = this;
     // A pid that comes back after it had finished is another process.
     const newcomers = [...usages.keys()].filter((pid) => !entries.get(pid)?.sums.running);
     for (const pid of newcomers) entries.delete(pid);
     for (const [pid, { lastSeen }] of entries) {
-      const isCrowded = entries.size + newcomers.length > plan.mostProcesses;
+      const isCrowded = entries.size + newcomers.length > plan.maxProcesses;
       if (!usages.has(pid) && (isCrowded || time - lastSeen >= this.afterlife)) entries.delete(pid);
     }
 
     if (newcomers.length === 0) return;
     newcomers.sort((a, b) => (usages.get(b)?.memory || 0) - (usages.get(a)?.memory || 0));
-    const pids = newcomers.slice(0, plan.mostProcesses - entries.size);
+    const pids = newcomers.slice(0, plan.maxProcesses - entries.size);
     (await plan.labelsOf(pids)).forEach((who, index) => {
       const labels = { ...plan.labels, ...who };
       const subject = ['Process', who.pid, who.process, plan.suffix].filter(Boolean).join(' ');

@@ -9,7 +9,7 @@ import { type Card, cardSeries, PCIE_ERRORS } from '../common/gpu/card.js';
 import { GPU_FIELDS as FIELDS, INTERCONNECT_TRAFFIC, MAX_WATTS, PCIE_TRAFFIC } from '../common/gpu/fields.js';
 import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 
-/** Each pace has a thread per GPU, so that a slow call never delays a faster one. */
+/** Each pace has a reader per GPU, so that a slow call holds up neither a faster one nor another GPU. */
 export type Pace = 'fast' | 'medium' | 'slow' | 'estimate' | 'sums' | 'links';
 
 export interface Quantity extends Omit<SlotPlan, 'slot'> {

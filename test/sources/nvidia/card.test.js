@@ -159,6 +159,27 @@ describe('nvidia: a card, against a stand-in NVML', () => {
     });
   }
 
+  for (const interval of [20, 100, 300]) {
+    it(`has gauges every ${interval} ms if asked, and stays up when only its PCIe counters fail`, async () => {
+      const nvml = new StandInNvml();
+      const gauges = ['gpu_power_watts', 'gpu_utilization_ratio', 'gpu_memory_used_bytes'];
+      const until = inTurn(
+        hasAll([RECEIVED, ...gauges].map((name) => [name])),
+        act(() => nvml.set(0, { pcieBits: -999 })),
+        (collected) => collected.last(RECEIVED) === undefined,
+      );
+      const collected = await sampleNvidia(nvml, until, { interval });
+      const { tables } = collected.batches.at(-1);
+      const tableOf = (name) => tables.find(({ series }) => series.some(({ field }) => field.name === name));
+      assert.deepEqual(
+        gauges.map((name) => tableOf(name).interval / 1e6),
+        [interval, interval, interval],
+      );
+      assert.equal(tableOf('gpu_power_watts') === tableOf(RECEIVED), interval < 100);
+      assert.deepEqual(messagesOf(collected, 'lost'), []);
+    });
+  }
+
   it('says so when reads were too far apart to count PCIe bytes, and gives no rate for that time', async () => {
     const nvml = new StandInNvml();
     let slowFrom;

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, start } from '../../support/cli.js';
 import { ROOT, tempFolder, writeTree } from '../../support/files.js';
@@ -74,7 +74,6 @@ describe('nvidia: faults, against a stand-in NVML', () => {
   it('goes on serving the other GPU while one hangs, piles up no calls, and still exits', async () => {
     const nvml = new StandInNvml({ gpus: 2, processes: 1 });
     const serve = await startServe(['--source=nvidia', `--nvml-library=${nvml.library}`]);
-    const threads = () => readdirSync(`/proc/${serve.child.pid}/task`).length;
     await serve.scrapeUntil((scrape) => scrape.all('gpu_process_memory_bytes').length === 2);
     nvml.set(0, { hang: 1 });
     const isSilent = (scrape) =>
@@ -84,10 +83,10 @@ describe('nvidia: faults, against a stand-in NVML', () => {
     const first = await serve.scrapeUntil(
       (scrape) => scrape.value('lanescope_source_up', { device: FIRST }) === 0 && isSilent(scrape),
     );
-    const stuck = threads();
+    const stuck = nvml.get(0, 'calls');
     const received = (scrape) => scrape.value('gpu_pcie_receive_bytes_total', { device: SECOND });
     await serve.scrapeUntil((scrape) => received(scrape) > received(first) + 150e9);
-    await eventually(() => threads() <= stuck);
+    assert.equal(nvml.get(0, 'calls'), stuck);
     assert.match(serve.stderr, new RegExp(`${FIRST} is lost: a read has not returned`));
     assert.equal((await serve.stop()).status, 0);
   });

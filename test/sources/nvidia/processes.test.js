@@ -141,13 +141,13 @@ describe('nvidia: the names of pods', () => {
 });
 
 describe('nvidia: the life of a process series', () => {
-  function totalsOf(mostProcesses) {
+  function totalsOf(maxProcesses) {
     const labelsOf = async (pids) => pids.map((pid) => ({ pid: String(pid) }));
     const totals = new ProcessTotals({
       fields: [...PROCESS_FIELDS.card],
       labels: {},
       suffix: '',
-      mostProcesses,
+      maxProcesses,
       labelsOf,
     });
     return async (second, seconds, memories) => {
