@@ -94,7 +94,26 @@ async function* churning() {
   await serve.stop();
 }
 
+/** GPUs share their wake-ups, so a call that hangs could hold up the others for longer than their counters last. */
+async function* hanging() {
+  const nvml = new StandInNvml({ gpus: GPUS, processes: 1 });
+  const serve = await serveGpus(nvml, 1);
+  const devices = Array.from({ length: GPUS }, (_, gpu) => StandInNvml.address(gpu));
+  for (const [gpu, device] of devices.slice(0, -1).entries()) {
+    nvml.set(gpu, { hang: 1 });
+    await serve.scrapeUntil((scrape) => scrape.value('lanescope_source_up', { device }) === 0);
+  }
+  yield {
+    name: 'PCIe time that one GPU loses while the other 7 come to hang',
+    value: (await serve.scrape()).value('gpu_pcie_unobserved_seconds_total', { device: devices.at(-1) }) ?? NaN,
+    unit: 's',
+    atMost: 0,
+  };
+  await serve.stop();
+}
+
 export default async function* figures() {
   yield* steady();
+  yield* hanging();
   yield* churning();
 }
