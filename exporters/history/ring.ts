@@ -1,5 +1,5 @@
 import { constants, lstatSync } from 'node:fs';
-import { type FileHandle, open, readFile, rename, rm } from 'node:fs/promises';
+import { type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { encodeIncidents, type Incident, readIncidents } from '../../src/recording/history/incidents.js';
 import {
@@ -189,8 +189,7 @@ export class Ring {
   private async recover(entry: Entry): Promise<void> {
     const coverage = new Coverage(entry.start);
     try {
-      const content = await readFile(this.pathOf(entry.name));
-      for await (const batch of await Recording.ofSegment(entry.name, content)) coverage.add(batch);
+      for await (const batch of await Recording.open(this.pathOf(entry.name))) coverage.add(batch);
     } catch (error) {
       if (error instanceof NoBatches) return this.remove(entry);
       // Any other fault is for a reader to report.
