@@ -1,10 +1,10 @@
 // What goes wrong on a bad day. Each trouble begins, lasts a few seconds and ends. The switches bring their own.
 
-import { once } from 'node:events';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { connect as connectSecurely } from 'node:tls';
 import { encodeSubscribe } from '../../dist/src/sources/h3p/share/protocol.js';
 import { startLanescope } from '../support/cli.js';
 
@@ -15,10 +15,10 @@ async function holding(sockets, milliseconds) {
 }
 
 export function troublesOf({ serve, machine, collector, runDir, disk }) {
-  async function gpuTrouble(gpu, knob, value) {
+  async function gpuTrouble(gpu, knob, value, usual = 0) {
     machine.nvml.set(gpu, { [knob]: value });
     await sleep(4000);
-    machine.nvml.set(gpu, { [knob]: 0 });
+    machine.nvml.set(gpu, { [knob]: usual });
   }
 
   async function client(signal) {
@@ -49,24 +49,19 @@ export function troublesOf({ serve, machine, collector, runDir, disk }) {
       await holding(sockets, 6000);
     },
     async 'scrapers stall'() {
-      const sockets = Array.from({ length: 20 }, () => connect(new URL(serve.url).port, '127.0.0.1'));
-      await Promise.all(sockets.map((socket) => once(socket, 'connect')));
+      const sockets = Array.from({ length: 20 }, () =>
+        connectSecurely(new URL(serve.url).port, '127.0.0.1', { rejectUnauthorized: false }),
+      );
       sockets.forEach((socket, index) =>
         socket.write(`GET /metrics HTTP/1.1\r\nHost: x\r\n${index % 2 ? '\r\n' : ''}`),
       );
       await holding(sockets, 8000);
     },
-    async 'disk fills'() {
-      try {
-        writeFileSync(join(disk.folder, 'ballast'), Buffer.alloc(disk.bytes));
-      } catch {
-        // It was meant not to fit.
-      }
-      await sleep(4000);
-      rmSync(join(disk.folder, 'ballast'), { force: true });
-    },
+    "recording's disk fills": () => disk.fill(),
     'GPU falls off the bus': () => gpuTrouble(1, 'status', 15),
     'GPU hangs': () => gpuTrouble(2, 'hang', 1),
+    'NVLink counter blinks to 0': () => gpuTrouble(3, 'nvlinkKibibytes', 0, -1),
+    'NVLink counter reads all ones': () => gpuTrouble(3, 'nvlinkKibibytes', 2n ** 63n - 1n, -1),
     async 'device plugged and pulled, XID errors'() {
       machine.plug();
       machine.nvml.raiseXids(0, 45, 62);

@@ -1,0 +1,29 @@
+// Preloaded into a process of the soak: collects its garbage every few seconds, and notes what is still in use.
+// Resident memory will not do: it moves by 16 MB when V8 resizes its nursery, which hides any slow leak.
+
+import { appendFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { isMainThread } from 'node:worker_threads';
+
+const { addon, file, period } = JSON.parse(process.env.SOAK_MEMORY_PROBE);
+setFlagsFromString('--expose-gc');
+const collect = runInNewContext('gc');
+
+if (isMainThread) {
+  const allocated = createRequire(import.meta.url)(addon);
+  setInterval(() => {
+    // Buffers are freed after the collection that finds them.
+    collect();
+    collect();
+    const data = getHeapSpaceStatistics().filter((space) => !space.space_name.startsWith('code_'));
+    const heap = data.reduce((sum, space) => sum + space.space_used_size, 0);
+    const buffers = process.memoryUsage().arrayBuffers;
+    const megabytes = { heap: heap / 1e6, native: (allocated() - buffers) / 1e6, buffers: buffers / 1e6 };
+    appendFileSync(file, `${JSON.stringify(megabytes)}\n`);
+  }, period).unref();
+} else {
+  // The batches that a sink's thread is done with would count as native memory.
+  setInterval(collect, 1000).unref();
+}

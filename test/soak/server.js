@@ -1,0 +1,118 @@
+// The serve under test, as seen from outside.
+
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getSecurely } from '../support/https.js';
+import { Scrape, startServe } from '../support/serve.js';
+import { collisionsIn } from '../support/simulator.js';
+import { STEADY_SWITCH, tallyIn } from './audit-sink.js';
+import { HOT_PLUGGED } from './machine.js';
+
+const MAX_WAIT = 30_000;
+/** The troubles must have been felt: each of these must have counted something. */
+const LOSSES = {
+  'missed ticks': ['lanescope_source_missed_ticks_total'],
+  'dropped values': ['lanescope_source_dropped_values_total'],
+  "clients' frames": ['lanescope_switch_client_dropped_frames_total'],
+  'OTLP exports': ['lanescope_sink_failures_total', { sink: 'otlp' }],
+  writes: ['lanescope_sink_failures_total', { sink: 'file' }],
+};
+
+/** The steady switch's port 16 has 100 of them from 2 to 3 s in every 13, from the first sample on. */
+function trueBadTlps(runDir) {
+  const poweredOn = readFileSync(join(runDir, 'simulator-flaky.resource0')).readBigInt64LE(8);
+  const age = Number(process.hrtime.bigint() - poweredOn) / 1e9;
+  return 100 * (Math.floor(age / 13) + Math.min(Math.max((age % 13) - 2, 0), 1));
+}
+
+/** The result is `startServe`'s, with `scrape` over HTTPS, `until`, and the checks of what it has served. */
+export async function startServer(args, runDir, env) {
+  const serve = await startServe([...args, '--sink', join(import.meta.dirname, 'audit-sink.js')], { env });
+  const totals = new Map();
+  const faults = [];
+  let [scrapes, latest] = [0];
+
+  const get = () => getSecurely(serve.url, { signal: AbortSignal.timeout(MAX_WAIT) });
+  /** Call it once at a time, so that the order of the answers is known. */
+  serve.scrape = async () => {
+    try {
+      // A handshake's time can run out while serve is stopped. The next must work.
+      const { status, text, name } = await get().catch(get);
+      assert.equal(status, 200);
+      latest = Object.assign(new Scrape(text), { certificate: name, number: ++scrapes });
+    } catch (error) {
+      return void faults.push(error.message);
+    }
+    for (const { name, labels, value } of latest.lines) {
+      if (!/_(total|count|bucket)$/.test(name) || labels.pid) continue;
+      const key = name + JSON.stringify(labels);
+      if (value < totals.get(key)) faults.push(`${key} fell from ${totals.get(key)} to ${value}`);
+      totals.set(key, value);
+    }
+  };
+
+  /** Waits for a scrape, begun after this call, for which `check` does not throw. */
+  serve.until = async (check) => {
+    for (const [first, deadline] = [scrapes + 2, Date.now() + MAX_WAIT]; ; await sleep(200)) {
+      try {
+        assert.ok(scrapes >= first, 'serve does not answer');
+        return check(latest);
+      } catch (error) {
+        if (Date.now() > deadline) throw error;
+      }
+    }
+  };
+
+  serve.recoveryChecks = () =>
+    serve.until((scrape) => {
+      const down = scrape
+        .all('lanescope_source_up')
+        .filter(({ labels, value }) => labels.source !== 'h3p' && labels.device !== HOT_PLUGGED && value !== 1);
+      assert.equal(down.length, 0, `${JSON.stringify(down[0]?.labels)} is still down`);
+      const errors = scrape.value('pcie_switch_port_errors_total', {
+        switch: STEADY_SWITCH,
+        port: 16,
+        type: 'bad_tlp',
+      });
+      assert.equal(errors, trueBadTlps(runDir), `${errors} of ${trueBadTlps(runDir)} bad TLPs were counted`);
+      const losses = Object.entries(LOSSES).map(([what, series]) => [
+        what,
+        scrape.all(...series).reduce((sum, { value }) => sum + value, 0),
+      ]);
+      return [
+        [`every device is back, and all ${errors} bad TLPs were counted`, true],
+        [
+          `losses counted: ${losses.map(([what, count]) => `${count} ${what}`).join(', ')}`,
+          losses.every(([, count]) => count > 0),
+        ],
+      ];
+    });
+
+  serve.checks = () => {
+    const { values, gaps, violations, lines, ...compared } = tallyIn(serve.stdout);
+    const { rates, totals, gpuTotals, worstRate, worstTotal, worstLag } = compared;
+    const percent = (ratio) => `${(100 * ratio).toFixed(3)}%`;
+    const truths = [
+      `${rates} switch rates within ${percent(worstRate)}`,
+      `${totals} switch totals within ${percent(worstTotal)}`,
+      `${gpuTotals} NVLink totals within ${(worstLag / 1e6).toFixed(1)} ms of traffic`,
+    ];
+    const collisions = collisionsIn(runDir, 'flaky');
+    return [
+      [`serve left with status ${serve.status ?? serve.signal}`, serve.status === 0],
+      [
+        [`audit: ${values} values, ${gaps} gaps, ${violations} violations`, ...lines].join('\n'),
+        gaps > 0 && violations === 0,
+      ],
+      [`against the truth: ${truths.join(', ')}`, rates > 0 && totals > 0 && gpuTotals > 0],
+      [
+        [`${scrapes} scrapes, ${faults.length} failures or falling counters`, ...faults.slice(0, 3)].join('; '),
+        faults.length === 0,
+      ],
+      [`${collisions} windows spoilt by a second sampler`, collisions === 0],
+    ];
+  };
+  return serve;
+}

@@ -1,0 +1,84 @@
+// What the soak stores: a history that turns over, and recordings. Each is read back and audited.
+
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { lanescope, start } from '../support/cli.js';
+import { tempFolder } from '../support/files.js';
+import { folderBytes, segmentsOf } from '../support/history.js';
+import { tallyIn } from './audit-sink.js';
+
+const HISTORY_BYTES = 2e6;
+/** Seconds by which a history may end before a read of it began: a write, a stopped process and a full disk. */
+const MAX_LAG = 10;
+
+/** A file system that is small enough to fill. */
+export class SmallDisk {
+  folder = tempFolder();
+
+  constructor(bytes) {
+    this.bytes = bytes;
+    execFileSync('mount', ['-t', 'tmpfs', '-o', `size=${bytes}`, 'none', this.folder]);
+    process.prependListener('exit', () => execFileSync('umount', ['--lazy', this.folder]));
+  }
+
+  async fill() {
+    const ballast = join(this.folder, 'ballast');
+    assert.throws(() => writeFileSync(ballast, Buffer.alloc(this.bytes + 1)), { code: 'ENOSPC' });
+    await sleep(4000);
+    rmSync(ballast, { force: true });
+  }
+}
+
+/** Audits a recording or a history in a process of its own, and returns how many values it holds. */
+export async function readBack(path) {
+  const run = await start(process.execPath, [join(import.meta.dirname, 'read-back.js'), path]).finished;
+  const { values, rates, violations, lines } = tallyIn(run.stdout);
+  assert.ok(
+    rates > 0 && violations === 0 && run.stderr === '',
+    `${violations} violations in ${values} values. ${lines[0] ?? run.stderr}`,
+  );
+  return values;
+}
+
+export class History {
+  disk = new SmallDisk(4 * HISTORY_BYTES);
+  folder = join(this.disk.folder, 'history');
+  flags = ['--history', this.folder, '--history-size', String(HISTORY_BYTES)];
+  #largest = 0;
+  #valuesRead = 0;
+
+  /** One pass can count both a segment that is then removed and the write that took its place. */
+  sample() {
+    this.#largest = Math.max(this.#largest, Math.min(folderBytes(this.folder), folderBytes(this.folder)));
+  }
+
+  async #contents() {
+    const { stdout, stderr, status } = await lanescope(['history', this.folder, '--json']);
+    assert.equal(status, 0, stderr);
+    return JSON.parse(stdout);
+  }
+
+  troubles = {
+    "history's disk fills": () => this.disk.fill(),
+    'history read while it is written': async () => {
+      const began = Date.now();
+      const { to } = (await this.#contents()).parts.at(-1);
+      assert.ok(Date.parse(to) > began - MAX_LAG * 1000, `it ends at ${to}`);
+      this.#valuesRead += await readBack(this.folder);
+      await sleep(10_000);
+    },
+  };
+
+  async checks() {
+    const { parts, incidents } = await this.#contents();
+    const segments = segmentsOf(this.folder);
+    const written = Number(/\d+/.exec(segments.at(-1)));
+    const kept = incidents.filter(({ last }) => last < parts.at(-1).from).length;
+    const values = this.#valuesRead + (await readBack(this.folder));
+    const text = `history: at most ${this.#largest} of ${HISTORY_BYTES} bytes, ${segments.length} of ${written} segments left, ${kept} incidents kept past their turn, ${values} values read back`;
+    return [[text, this.#largest <= HISTORY_BYTES && segments.length < written && kept > 0]];
+  }
+}
