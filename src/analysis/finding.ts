@@ -87,7 +87,7 @@ function sharersOf({ links }: RangeFigures, link: LinkFigures): string[] {
 
 function mixOf({ kind, bytes, writeBytes = 0, readDataBytes = 0, meanPacketBytes }: LinkFigures): string[] {
   if (meanPacketBytes === undefined)
-    return kind === 'switch-port' ? ['To see what kind of traffic it was, add -m all,tlp.'] : [];
+    return kind === 'switch-port' ? ['To see what kind of traffic it was, sample with -m all,tlp.'] : [];
   const parts = { writes: writeBytes, 'read data': readDataBytes, 'read requests': bytes - writeBytes - readDataBytes };
   const [what, most] = Object.entries(parts).sort((a, b) => b[1] - a[1])[0];
   const cure =
