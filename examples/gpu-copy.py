@@ -1,5 +1,6 @@
-"""Copies a known number of bytes to or from a GPU, for check-gpu.js. It needs NVIDIA's driver, and no CUDA toolkit.
+"""Copies a known number of bytes to or from a GPU, for check-gpu.js and "lanescope check-switch".
 
+It needs NVIDIA's driver, and no CUDA toolkit.
 Usage: gpu-copy.py PCI_ADDRESS. Each line of input, "receive BYTES" or "transmit BYTES", is answered with the bytes copied.
 """
 

@@ -103,6 +103,7 @@ export function commandsPage(all) {
     GENERATED,
     table(['Command', 'Does'], index),
     "The exit status is 0 for success, 1 for a failure, a fault that `doctor` found or a regression that `compare` found, and 2 for wrong usage. With `-- APP`, it is the application's own, unless that is 0 and nothing was measured or written.",
+    'Summaries, analyses and findings fit the terminal. In a pipe their lines stay whole, unless `COLUMNS` gives a width.',
     '## Sampling flags',
     'The commands and both nsys plugins share these. Each also reads `LANESCOPE_<NAME>`, such as `LANESCOPE_H3P_LIBRARY`. An unknown variable, such as `LANESCOPE_INTERVALL`, is ignored, with a line that names the likely one. Lists take commas or repeats, and names ignore letter case.',
     table(['Flag', 'Meaning'], sampling.map(flagRow)),
