@@ -2,7 +2,20 @@
 // Each note is the name of a payload schema that nothing uses. docs/nsight.md describes them for other programs.
 
 import type { Field } from '../model/field.js';
-import type { Direction, Link, Table } from '../model/table.js';
+import { type Direction, DIRECTIONS, type Link, type Table } from '../model/table.js';
+import { Failure } from '../support/errors.js';
+import {
+  Damage,
+  flag,
+  listOf,
+  number,
+  numberIn,
+  objectOf,
+  oneOf,
+  optional,
+  type Shape,
+  text,
+} from '../support/shapes.js';
 
 /** With the version of the notes. */
 const PREFIX = 'lanescope.group.1 ';
@@ -24,9 +37,38 @@ export interface ObservedNote {
 
 export const encodeNote = (note: GroupNote | ObservedNote): string => PREFIX + JSON.stringify(note);
 
-/** Undefined for the name of any other schema. */
+/** A name that only a later release knows is kept: nothing here looks for it. */
+const known = <Name extends string>(): Shape<Name> => text as Shape<Name>;
+
+/** A mean of ones can be rounded to a little more. */
+const observedShape = objectOf({ device: text, observed: numberIn(0, 1.001) });
+const groupShape = objectOf({
+  ...{ group: text, source: text, device: text, title: text, simulated: flag, subject: text },
+  chip: optional(objectOf({ index: number, model: text, livePorts: optional(number) })),
+  link: optional(
+    objectOf({
+      ...{ kind: known<Link['kind']>(), device: text, port: optional(text), capacity: optional(number) },
+      role: optional(oneOf(['upstream', 'downstream'] as const)),
+      peer: optional(objectOf({ address: text, name: text, kind: optional(text) })),
+    }),
+  ),
+  rows: listOf(
+    objectOf({
+      role: optional(known<NonNullable<Field['role']>>()),
+      direction: optional(oneOf(DIRECTIONS)),
+      scale: numberIn(1e-18, 1e18),
+    }),
+  ),
+});
+
+/** Undefined for the name of any other schema. Throws a Failure if it is ours, and damaged. */
 export function decodeNote(name: string): GroupNote | ObservedNote | undefined {
   if (!name.startsWith(PREFIX)) return undefined;
-  const note = JSON.parse(name.slice(PREFIX.length)) as GroupNote | ObservedNote;
-  return 'observed' in note || Array.isArray(note.rows) ? note : undefined;
+  try {
+    const note = Object(JSON.parse(name.slice(PREFIX.length))) as object;
+    return 'rows' in note ? groupShape(note, 'note') : 'observed' in note ? observedShape(note, 'note') : undefined;
+  } catch (error) {
+    const fault = error instanceof Damage ? error.message : 'it is not JSON';
+    throw new Failure(`The report's note on a group of counters is damaged: ${fault}. Profile again.`);
+  }
 }

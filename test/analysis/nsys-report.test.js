@@ -103,6 +103,22 @@ describe('reading an nsys report', () => {
     });
   }
 
+  it('refuses a note on a group that is cut short, or holds what no plugin writes', async () => {
+    const [group, share] = readFileSync(join(ROOT, 'test/fixtures/group-notes-v1.txt'), 'utf8').split('\n');
+    const scales = ['0', '-1', 'null'].map((scale) => group.replace(/(?<="scale":)[^}]+/, scale));
+    for (const name of [
+      group.slice(0, -9),
+      group.replace('"rows":[', '$&null,'),
+      share.replace('0.8', '8'),
+      ...scales,
+    ]) {
+      await assert.rejects(read({ ...counters(['RX_MBs'], [1]), NVTX_PAYLOAD_SCHEMAS: [{ name }] }), {
+        message: /note on a group of counters is damaged/,
+        exitStatus: 1,
+      });
+    }
+  });
+
   it('reads version 1 of the notes on groups', async () => {
     const notes = readFileSync(join(ROOT, 'test/fixtures/group-notes-v1.txt'), 'utf8').trim().split('\n');
     const rows = counters(['RX_MBs', 'TX_MBs'], [1, 2], 'H3P_PCIe_Switch/PEX90144_0(0000:10:00.0)/Port_16_throughput');
