@@ -24,7 +24,9 @@ export function locateNsys(chosen = process.env.NSYS): string {
   }
   const found = installedNsys().at(0);
   if (found !== undefined) return behindWrapper(found);
-  throw new Failure('Found no nsys. Install NVIDIA Nsight Systems and put nsys on PATH, or pass --nsys PATH.');
+  throw new Failure(
+    'Found no nsys. Install NVIDIA Nsight Systems and put nsys on PATH, or pass --nsys PATH. "lanescope record" needs none.',
+  );
 }
 
 /** The folder in which this nsys looks for plugins. Undefined if it has none. */
