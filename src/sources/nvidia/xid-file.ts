@@ -15,6 +15,8 @@ import { dirname, join } from 'node:path';
 import { isPciAddress } from '../../pci/pci-address.js';
 import { type Options, wants } from '../../settings/options.js';
 import { codeOf, reasonOf } from '../../support/errors.js';
+import { MAX_TIME } from '../../support/shapes.js';
+import { SECOND } from '../../support/time.js';
 import type { Card } from '../common/gpu/card.js';
 import { isCardExcluded } from '../common/gpu/exclusion.js';
 import { GPU_FIELDS } from '../common/gpu/fields.js';
@@ -45,8 +47,9 @@ export interface KeptXids {
 type Unchecked<Shape> = Partial<Record<keyof Shape, unknown>> | null;
 const isWhole = (value: unknown, least: number, most = Number.MAX_SAFE_INTEGER): boolean =>
   Number.isInteger(value) && Number(value) >= least && Number(value) <= most;
+const isTime = (value: unknown): boolean => typeof value === 'number' && value >= 0 && value <= MAX_TIME / SECOND;
 const isTally = (each: Unchecked<XidTally>): boolean =>
-  isWhole(each?.code, 0, UNKNOWN_XID) && isWhole(each?.count, 1) && Number.isFinite(each?.last);
+  isWhole(each?.code, 0, UNKNOWN_XID) && isWhole(each?.count, 1) && isTime(each?.last);
 
 function isCard(each: Unchecked<CardXids>): each is CardXids {
   const { address, index, model, uuid = '', simulated, xids } = each ?? {};
@@ -64,6 +67,7 @@ function readCards(path: string, bootId: string): CardXids[] {
   const { version, gpus } = file ?? {};
   if (version !== VERSION || typeof file?.bootId !== 'string' || !Array.isArray(gpus) || !gpus.every(isCard))
     throw new Error('it is damaged');
+  if (new Set(gpus.map(({ address }) => address)).size < gpus.length) throw new Error('it is damaged');
   return file.bootId === bootId ? gpus : [];
 }
 
