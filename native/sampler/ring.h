@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
-#include <vector>
 
 namespace lanescope {
 
@@ -14,15 +14,18 @@ namespace lanescope {
 // - Neither side blocks, locks or allocates.
 // - The reader gets whole frames, in the order written, each once.
 // - When the ring is full the new frame is refused; frames already queued are never overwritten.
+// - An empty ring starts over at its front, so it touches only the memory that its longest queue has needed.
 class Ring {
  public:
   Ring(size_t frameWords, size_t capacity)
-      : frameWords_(frameWords), capacity_(capacity), words_(frameWords * capacity) {}
+      : frameWords_(frameWords), capacity_(capacity), words_(new uint64_t[frameWords * capacity]) {}
 
   // Writer only. `frame` holds one frame's words. False if the ring is full.
   bool push(std::span<const uint64_t> frame) {
     const uint64_t written = written_.load(std::memory_order_relaxed);
-    if (written - read_.load(std::memory_order_acquire) == capacity_) return false;
+    const uint64_t queued = written - read_.load(std::memory_order_acquire);
+    if (queued == capacity_) return false;
+    if (queued == 0) front_ = written;  // the reader looks at it only while frames are queued
     std::ranges::copy(frame, slot(written).begin());
     written_.store(written + 1, std::memory_order_release);  // pairs with the acquire in size()
     return true;
@@ -44,12 +47,13 @@ class Ring {
 
  private:
   std::span<uint64_t> slot(uint64_t position) {
-    return std::span(words_).subspan(position % capacity_ * frameWords_, frameWords_);
+    return {&words_[(position - front_) % capacity_ * frameWords_], frameWords_};
   }
 
   const size_t frameWords_;
   const size_t capacity_;
-  std::vector<uint64_t> words_;
+  std::unique_ptr<uint64_t[]> words_;  // NOLINT(modernize-avoid-c-arrays): a vector would touch all of it
+  uint64_t front_ = 0;                 // the position of the frame in the first slot
   std::atomic<uint64_t> written_{0};
   std::atomic<uint64_t> read_{0};
 };
