@@ -21,7 +21,7 @@ export class FileSink implements Sink {
     private readonly file: AppendFile,
     options: FileSinkOptions,
   ) {
-    this.encoder = new RecordingEncoder((bytes) => file.append(bytes), isCompressedName(path));
+    this.encoder = new RecordingEncoder((bytes) => file.append(bytes), isCompressedName(path), true);
     this.writer = new BatchWriter(path, (batches, machine) => this.encoder.add(batches, machine), options);
   }
 
@@ -43,6 +43,11 @@ export class FileSink implements Sink {
   /** Bytes in the file. */
   get size(): number {
     return this.file.size;
+  }
+
+  /** Measured values in the file. */
+  get values(): number {
+    return this.encoder.values;
   }
 
   get hasLostData(): boolean {

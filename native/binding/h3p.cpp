@@ -92,8 +92,10 @@ Napi::Value h3pReader(const Napi::CallbackInfo& info) {
                                                         info[3].As<Napi::Number>());
   auto result = Napi::Object::New(info.Env());
   result["reader"] = toHandle<Reader>(info.Env(), reader);
-  result["select"] = Napi::Function::New(
-      info.Env(), [reader](const Napi::CallbackInfo& call) { reader->select(call[0].As<Napi::Number>()); });
+  result["select"] = Napi::Function::New(info.Env(), [reader](const Napi::CallbackInfo& call) {
+    const auto parts = call[0].As<Napi::Uint8Array>();
+    reader->select({parts.Data(), parts.ElementLength()});
+  });
   return result;
 }
 

@@ -23,7 +23,16 @@ void setTraffic(Frame& frame, size_t slot, const Traffic& traffic) {
 }  // namespace
 
 ChipReader::ChipReader(const Library& library, int chip, std::vector<int> ports, int slotFile)
-    : library_(library), chip_(chip), ports_(std::move(ports)), realtime_(slotFile) {}
+    : library_(library), chip_(chip), ports_(std::move(ports)), portParts_(ports_.size()), realtime_(slotFile) {}
+
+void ChipReader::select(std::span<const uint8_t> partsByPort) {
+  unsigned all = 0;
+  for (size_t i = 0; i < std::min(partsByPort.size(), portParts_.size()); i++) {
+    portParts_[i].store(partsByPort[i], std::memory_order_relaxed);
+    all |= partsByPort[i];
+  }
+  parts_.store(all, std::memory_order_relaxed);
+}
 
 void ChipReader::read(Frame& frame) {
   const unsigned parts = parts_.load(std::memory_order_relaxed);
@@ -35,7 +44,8 @@ void ChipReader::read(Frame& frame) {
     if (answers()) {
       frame.set(kAlive, 1);
       if (realtime_.isRefused()) frame.set(kRefused, 1);
-      readPorts(frame, parts);
+      readPorts(frame);
+      if (turn) turn->leaveSlot();
       if ((parts & kReadTemperature) != 0) readTemperature(frame);
       return;
     }
@@ -82,9 +92,11 @@ void ChipReader::setTiming(Frame& frame, const Sweep& stopped) const {
 }
 
 // These only subtract what the two sweeps have read.
-void ChipReader::readCounts(Frame& frame, unsigned parts) const {
+void ChipReader::readCounts(Frame& frame) const {
   Traffic traffic{};
   for (size_t i = 0; i < ports_.size(); i++) {
+    const unsigned parts = portParts_[i].load(std::memory_order_relaxed);
+    if ((parts & kReadBytes) == 0) continue;
     const auto count = [&](size_t slot, unsigned mask) {
       if (library_.packets(chip_, ports_[i], mask, &traffic) == kSuccess)
         setTraffic(frame, firstSlotOf(i) + slot, traffic);
@@ -107,19 +119,22 @@ void ChipReader::turnWindow(Frame& frame, unsigned parts) {
   const Sweep stopped = started_.succeeded ? sweep(library_.stopWindow) : Sweep{};
   if (stopped.succeeded) {
     setTiming(frame, stopped);
-    readCounts(frame, parts);
+    readCounts(frame);
   }
   started_ = sweep(library_.startWindow);
   if (!stopped.succeeded) frame.setHeader(Frame::kEnd, started_.middle);
 }
 
-void ChipReader::readPorts(Frame& frame, unsigned parts) const {
+// A port's errors cost 8 register accesses, and its link 9 or, upstream, a read of config space through sysfs.
+void ChipReader::readPorts(Frame& frame) const {
   for (size_t i = 0; i < ports_.size(); i++) {
+    const unsigned parts = portParts_[i].load(std::memory_order_relaxed);
     PortErrors errors{};
     if ((parts & kReadErrors) != 0 && library_.portErrors(chip_, ports_[i], &errors) == kSuccess) {
       if (isAllOnes(errors)) continue;
       for (size_t type = 0; type < errors.size(); type++) frame.set(firstSlotOf(i) + kErrors + type, errors[type]);
     }
+    if ((parts & kReadLink) == 0) continue;
     PortInfo info{};
     if (library_.portInfo(chip_, ports_[i], &info) == kSuccess && info.exists != 0) {
       frame.set(firstSlotOf(i) + kLink, (info.link.generation & 0xff) << 8 | (info.link.width & 0xff));

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "readers/h3p_library.h"
@@ -34,14 +35,21 @@ class ChipReader final : public Reader {
     kMix = 9,      // as kBytes: double words of writes, read requests, double words of read data
     kPortSlots = 15,
   };
-  enum Part : uint8_t { kReadBytes = 1, kReadPackets = 2, kReadErrors = 4, kReadTemperature = 8, kReadMix = 16 };
+  enum Part : uint8_t {
+    kReadBytes = 1,
+    kReadPackets = 2,
+    kReadErrors = 4,
+    kReadTemperature = 8,
+    kReadMix = 16,
+    kReadLink = 32,
+  };
 
   // `ports` must be ports that the scan found, and at least one: the library does not check them.
   // `slotFile` is as for Realtime.
   ChipReader(const Library& library, int chip, std::vector<int> ports, int slotFile);
 
-  // Chooses what later ticks read, as a sum of Parts. Any thread may call it.
-  void select(unsigned parts) { parts_.store(parts, std::memory_order_relaxed); }
+  // Chooses what later ticks read: a sum of Parts for each port. Any thread may call it.
+  void select(std::span<const uint8_t> partsByPort);
 
   [[nodiscard]] size_t valueCount() const override { return kChipSlots + ports_.size() * kPortSlots; }
   void read(Frame& frame) override;
@@ -59,15 +67,16 @@ class ChipReader final : public Reader {
   [[nodiscard]] int64_t usualSweep() const;
   Sweep sweep(int (*call)(int));
   void setTiming(Frame& frame, const Sweep& stopped) const;
-  void readCounts(Frame& frame, unsigned parts) const;
+  void readCounts(Frame& frame) const;
   void turnWindow(Frame& frame, unsigned parts);
-  void readPorts(Frame& frame, unsigned parts) const;
+  void readPorts(Frame& frame) const;
   void readTemperature(Frame& frame);
 
   const Library library_;
   const int chip_;
   const std::vector<int> ports_;
-  std::atomic<unsigned> parts_{0};
+  std::vector<std::atomic<uint8_t>> portParts_;
+  std::atomic<unsigned> parts_{0};  // of all ports together
   Sweep started_{};
   Realtime realtime_;
   std::array<int64_t, 9> recentSweeps_{};

@@ -83,6 +83,7 @@ void Realtime::begin() {
   const bool hasSlot = now() >= askAfter_ && lastTurn_ < kMaxTurn && takeSlot();
   const std::lock_guard lock(watched_->mutex);
   watched_->turnBegan = now();
+  timeInSlot_ = 0;
   if (!hasSlot) watched_->lower();
   if (!hasSlot || watched_->isRaised) return;
   watched_->isRaised = setPolicy(0, SCHED_RR);
@@ -90,21 +91,27 @@ void Realtime::begin() {
   if (isRefused_) {
     askAfter_ = now() + 10 * kSecond;
     watched_->freeSlot();
-
   } else if (watched_->thread == 0) {
     watched_->thread = static_cast<pid_t>(syscall(SYS_gettid));
     std::thread(Watched::watch, std::weak_ptr(watched_)).detach();
   }
 }
 
+void Realtime::leaveSlot() {
+  if (!watched_ || timeInSlot_ > 0) return;
+  const std::lock_guard lock(watched_->mutex);
+  timeInSlot_ = std::max<int64_t>(now() - watched_->turnBegan, 1);
+  if (!isRefused_) watched_->freeSlot();
+}
+
 void Realtime::end() {
   if (!watched_) return;
+  leaveSlot();
   const std::lock_guard lock(watched_->mutex);
   lastEnded_ = now();
   lastTurn_ = lastEnded_ - watched_->turnBegan;
   watched_->turnBegan = 0;
-  if (!isRefused_) watched_->freeSlot();
-  if (watched_->isRaised) restUntil_ = now() + std::min(lastTurn_, kMaxTurn) / (processors_ == 1 ? 1 : 8);
+  if (watched_->isRaised) restUntil_ = lastEnded_ + std::min(timeInSlot_, kMaxTurn) / (processors_ == 1 ? 1 : 8);
 }
 
 // Those who wait look more often than a rest lasts, so that each gets its turn.
@@ -112,7 +119,7 @@ bool Realtime::takeSlot() {
   sleepFor(restUntil_ - now());
   const int64_t began = now();
   const int64_t giveUp = now() < waitAfter_ ? 0 : (lastEnded_ > 0 ? lastEnded_ : now()) + kMaxWait;
-  for (;; sleepFor(std::max(lastTurn_ / 12, kMinPoll))) {
+  for (;; sleepFor(std::max(timeInSlot_ / 12, kMinPoll))) {
     for (int slot = 0; slot < std::max(processors_ / 2, 1); slot++) {
       if (lockBytes(watched_->slotFile, F_WRLCK, slot, 1)) return true;
     }

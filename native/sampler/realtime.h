@@ -32,6 +32,9 @@ class Realtime {
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
 
+    // For a turn that mostly sleeps from here on, so that others need not wait for it. It is still watched.
+    void leaveSlot() { owner_.leaveSlot(); }
+
    private:
     Realtime& owner_;
   };
@@ -45,10 +48,12 @@ class Realtime {
   void begin();
   void end();
   bool takeSlot();
+  void leaveSlot();
 
   std::shared_ptr<Watched> watched_;
   int processors_ = 0;
   int64_t lastTurn_ = 0;
+  int64_t timeInSlot_ = 0;  // of the latest turn; 0 while that lasts
   int64_t lastEnded_ = 0;
   int64_t restUntil_ = 0;
   int64_t waitAfter_ = 0;

@@ -101,13 +101,14 @@ export class LinkFinder {
     }
     for (const each of columns) {
       const { flow, bytes, rate } = each;
-      for (let window = 0, row = 0; bytes >= 0 && window < count; window++, row += width) {
-        const total = offsets[row + bytes] + origins[bytes];
-        if (!(offsets[row + rate] >= 0) && total > each.total && start[window] === flow.lastEnd) {
-          entryOf(unratedBytes, window, () => []).push([flow, total - each.total]);
+      if (bytes >= 0) {
+        for (let window = 0, row = 0; window < count; window++, row += width) {
+          if (offsets[row + rate] >= 0 || start[window] !== (window > 0 ? end[window - 1] : flow.lastEnd)) continue;
+          const before = window > 0 ? offsets[row - width + bytes] + origins[bytes] : each.total;
+          const total = offsets[row + bytes] + origins[bytes];
+          if (total > before) entryOf(unratedBytes, window, () => []).push([flow, total - before]);
         }
-        each.total = total;
-        flow.lastEnd = end[window];
+        each.total = offsets[(count - 1) * width + bytes] + origins[bytes];
       }
       flow.lastEnd = end[count - 1];
     }
@@ -119,6 +120,13 @@ export class LinkFinder {
       const columns = new Map<Flow, Columns>();
       const errors: Layout['errors'][number][] = [];
       const modes: Layout['modes'][number][] = [];
+      // A port's series follow each other, so this is looked up once for all of them.
+      let latest: { series: Series; subject: Subject } | undefined;
+      const subjectOf = (series: Series): Subject => {
+        if (!latest || latest.series.subject !== series.subject || latest.series.link !== series.link)
+          latest = { series, subject: this.subjectOf(table, series) };
+        return latest.subject;
+      };
       table.series.forEach((series, index) => {
         const {
           field: { role },
@@ -128,11 +136,11 @@ export class LinkFinder {
         } = series;
         if (role === 'errors') {
           const last = entryOf(this.errorTotals, key, () => ({ total: NaN }));
-          errors.push({ index, subject: this.subjectOf(table, series), last });
+          errors.push({ index, subject: subjectOf(series), last });
         } else if ((role === 'speed' || role === 'width') && link) {
           modes.push({ index, part: role, mode: entryOf(this.modes, keyOf(link), () => ({})) });
         } else if (role && direction) {
-          const subject = this.subjectOf(table, series);
+          const subject = subjectOf(series);
           const mode = link ? entryOf(this.modes, keyOf(link), () => ({})) : {};
           const flow = (subject.flows[direction] ??= {
             id: this.flowCount++,

@@ -27,6 +27,8 @@ export interface RangeOptions {
   readonly wants?: (range: Pick<Range, 'name' | 'domain'>) => boolean;
   /** Also gather each link's spread between the instances of a range. */
   readonly perInstance?: boolean;
+  /** False if no ranges will come. It then keeps no samples. */
+  readonly hasRanges?: boolean;
 }
 
 /** The analysis of one machine's batches, by range name. It holds only the last few seconds of them. */
@@ -52,7 +54,7 @@ export class RangeAnalysis implements Sink {
     for (const windows of this.run.add(batch)) {
       const { table, count } = windows.samples;
       if (windows.columns.length + windows.newErrors.length === 0) continue;
-      this.waiting.push(windows);
+      if (this.options.hasRanges !== false) this.waiting.push(windows);
       this.maxInterval = Math.max(this.maxInterval, table.interval);
       if (table.chip) this.livePorts.set(table.device, table.chip.livePorts);
       for (let window = 0; table.chip && window < count; window++) this.whole.addRoutes(windows, window, 1);

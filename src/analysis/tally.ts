@@ -64,58 +64,17 @@ export class Tally {
   /** Adds all of these windows, less any time before `from`. */
   addAll(windows: LinkWindows, from = -Infinity): void {
     const { start, end, count } = windows.samples;
-    for (let window = 0; window < count; window++) {
+    let window = 0;
+    for (; window < count && start[window] < from; window++) {
       const length = end[window] - start[window];
-      this.add(windows, window, start[window] < from && length > 0 ? Math.max(end[window] - from, 0) / length : 1);
+      this.add(windows, window, length > 0 ? Math.max(end[window] - from, 0) / length : 1);
     }
+    if (window < count) this.addRun(windows, window, count, 1);
   }
 
   /** Adds a share of one window. `rates` are by series, for that part, where they differ from the whole window's. */
   add(windows: LinkWindows, window: number, share: number, rates?: Float64Array): void {
-    const { samples, columns } = windows;
-    const { observed } = windows.roles;
-    const { offsets } = samples;
-    const row = window * samples.origins.length;
-    const end = samples.end[window];
-    const seconds = ((end - samples.start[window]) / SECOND) * share;
-    const observedSeconds = observed < 0 ? seconds : seconds * (offsets[row + observed] || 0);
-    for (const { subject, counts } of windows.newErrors) {
-      if (subject.id >= this.errors.length) this.errors = grown(this.errors, subject.id + 1);
-      this.errors[subject.id] += counts[window] * share;
-    }
-    for (const [flow, bytes] of windows.unratedBytes.get(window) ?? []) {
-      this.cellsFor(flow)[flow.id * CELLS + UNRATED] += bytes * share;
-    }
-    for (const each of columns) {
-      const rate = offsets[row + each.rate];
-      if (!(rate >= 0)) continue;
-      const cells = this.cellsFor(each.flow);
-      const at = each.flow.id * CELLS;
-      const within = rates ? rates[each.rate] : rate;
-      const use = each.utilization < 0 ? rate / capacityOfFlow(each.flow) : offsets[row + each.utilization];
-      cells[at + BYTES] += within * seconds;
-      cells[at + TIME] += seconds;
-      cells[at + WINDOWS] += share;
-      cells[at + OBSERVED] += observedSeconds;
-      const packetSize = each.mix.length > 0 ? offsets[row + each.mix[3]] : 0;
-      if (packetSize > 0 && rate > 0) {
-        const weight = (seconds * within) / rate;
-        for (let part = 0; part < 3; part++) cells[at + WRITES + part] += offsets[row + each.mix[part]] * weight;
-        cells[at + PACKETS] += (within * seconds) / packetSize;
-        cells[at + PACKET_BYTES] += within * seconds;
-      }
-      // A window that lies mostly outside the stretch says little of its peak, and a neighbour's burst is not ours.
-      const own = share < 0.5 ? 0 : within < rate ? within / rate : 1;
-      if (rate * own > cells[at + PEAK]) [cells[at + PEAK], cells[at + PEAK_AT]] = [rate * own, end];
-      if (!(use >= 0)) continue;
-      cells[at + USE] += (rate > 0 ? (use * within) / rate : use) * seconds;
-      cells[at + USE_TIME] += seconds;
-      if (use > MAX_UTILIZATION) continue;
-      if (use * own > cells[at + PEAK_USE]) cells[at + PEAK_USE] = use * own;
-      if (use < SATURATION) continue;
-      cells[at + FULL_TIME] += seconds;
-      cells[at + FULL_AT] ||= end;
-    }
+    this.addRun(windows, window, window + 1, share, rates);
   }
 
   /** `seconds` is the length of the stretch. */
@@ -165,6 +124,61 @@ export class Tally {
         meanPacketBytes: cells[PACKET_BYTES] / cells[PACKETS],
       }),
     };
+  }
+
+  /** Flow by flow, so that each one's cells are fetched once. */
+  private addRun(windows: LinkWindows, first: number, limit: number, share: number, rates?: Float64Array): void {
+    const { samples, columns, newErrors, unratedBytes } = windows;
+    const { offsets, start, end } = samples;
+    const width = samples.origins.length;
+    const { observed } = windows.roles;
+    for (const { subject, counts } of newErrors) {
+      if (subject.id >= this.errors.length) this.errors = grown(this.errors, subject.id + 1);
+      for (let window = first; window < limit; window++) this.errors[subject.id] += counts[window] * share;
+    }
+    for (let window = first; unratedBytes.size > 0 && window < limit; window++) {
+      for (const [flow, bytes] of unratedBytes.get(window) ?? []) {
+        this.cellsFor(flow)[flow.id * CELLS + UNRATED] += bytes * share;
+      }
+    }
+    const secondsPerNanosecond = share / SECOND;
+    for (const { flow, rate: rateIndex, utilization, mix } of columns) {
+      const cells = this.cellsFor(flow);
+      const at = flow.id * CELLS;
+      const capacity = utilization < 0 ? capacityOfFlow(flow) : NaN;
+      const hasMix = mix.length > 0;
+      for (let window = first, row = first * width; window < limit; window++, row += width) {
+        const rate = offsets[row + rateIndex];
+        if (!(rate >= 0)) continue;
+        const seconds = (end[window] - start[window]) * secondsPerNanosecond;
+        const within = rates ? rates[rateIndex] : rate;
+        const weight = rates && rate > 0 ? (seconds * within) / rate : seconds;
+        const use = utilization < 0 ? rate / capacity : offsets[row + utilization];
+        cells[at + BYTES] += within * seconds;
+        cells[at + TIME] += seconds;
+        cells[at + WINDOWS] += share;
+        cells[at + OBSERVED] += observed < 0 ? seconds : seconds * (offsets[row + observed] || 0);
+        if (hasMix && rate > 0 && offsets[row + mix[3]] > 0) {
+          for (let part = 0; part < 3; part++) cells[at + WRITES + part] += offsets[row + mix[part]] * weight;
+          cells[at + PACKETS] += (within * seconds) / offsets[row + mix[3]];
+          cells[at + PACKET_BYTES] += within * seconds;
+        }
+        // A window that lies mostly outside the stretch says little of its peak, and a neighbour's burst is not ours.
+        const own = share < 0.5 ? 0 : within < rate ? within / rate : 1;
+        if (rate * own > cells[at + PEAK]) {
+          cells[at + PEAK] = rate * own;
+          cells[at + PEAK_AT] = end[window];
+        }
+        if (!(use >= 0)) continue;
+        cells[at + USE] += use * weight;
+        cells[at + USE_TIME] += seconds;
+        if (use > MAX_UTILIZATION) continue;
+        if (use * own > cells[at + PEAK_USE]) cells[at + PEAK_USE] = use * own;
+        if (use < SATURATION) continue;
+        cells[at + FULL_TIME] += seconds;
+        cells[at + FULL_AT] ||= end[window];
+      }
+    }
   }
 
   private cellsFor({ id }: Flow): Float64Array {

@@ -22,6 +22,8 @@ export interface Samples {
   readonly offsets: Float64Array;
   /** @internal Per series: 0, except for counters too large for a double to count in ones. */
   readonly origins: Float64Array;
+  /** @internal Lets later samples have its memory. Only for one who knows that nobody has kept it. */
+  readonly release?: () => void;
 }
 
 export class PackedSamples implements Samples {
@@ -34,6 +36,7 @@ export class PackedSamples implements Samples {
     readonly end: Float64Array,
     readonly offsets: Float64Array,
     readonly origins: Float64Array,
+    readonly release?: () => void,
   ) {
     this.count = end.length;
     this.width = table.series.length;
@@ -50,15 +53,21 @@ export class PackedSamples implements Samples {
   }
 }
 
+/** The same samples, in memory that will not be released. */
+export function kept(samples: Samples): Samples {
+  const { table, start, end, offsets, origins, release } = samples;
+  return release ? new PackedSamples(table, start.slice(), end.slice(), offsets.slice(), origins) : samples;
+}
+
 /** Windows `first` to `last` of some series, as samples of `table`, which lists just those. */
 export function pick(all: Samples, table: Table, indexes: readonly number[], first = 0, last = all.count - 1): Samples {
   const { start, end, count, offsets, origins } = all;
   if (table === all.table && last - first + 1 === count) return all;
-  const kept = new Float64Array((last - first + 1) * indexes.length);
+  const picked = new Float64Array((last - first + 1) * indexes.length);
   let at = 0;
   for (let window = first; window <= last; window++) {
-    for (const index of indexes) kept[at++] = offsets[window * origins.length + index];
+    for (const index of indexes) picked[at++] = offsets[window * origins.length + index];
   }
-  const keptOrigins = Float64Array.from(indexes, (index) => origins[index]);
-  return new PackedSamples(table, start.subarray(first, last + 1), end.subarray(first, last + 1), kept, keptOrigins);
+  const own = Float64Array.from(indexes, (index) => origins[index]);
+  return new PackedSamples(table, start.subarray(first, last + 1), end.subarray(first, last + 1), picked, own);
 }

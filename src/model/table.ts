@@ -58,6 +58,11 @@ export function defineSeries(field: Field, labels: Labels, subject = '', title =
   return { key, field, labels, subject, title, direction };
 }
 
+/** Spelt out, since an object that begins with a spread takes several times the memory. */
+export function onLink({ key, field, labels, subject, title, direction }: Series, link: Link): Series {
+  return { key, field, labels, subject, title, direction, link };
+}
+
 /** A table's title, which says so if its values are simulated. */
 export function titleOf({ title, simulated }: Pick<Table, 'title' | 'simulated'>): string {
   return simulated && !/simulated/i.test(title) ? `${title} (simulated)` : title;

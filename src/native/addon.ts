@@ -83,7 +83,7 @@ interface Addon extends NvmlAddon {
     ports: Int32Array,
     /** As native/sampler/realtime.h has it. */
     slotFile: number,
-  ): { reader: Handle<'reader'>; select: (parts: number) => void };
+  ): { reader: Handle<'reader'>; select: (partsByPort: Uint8Array) => void };
 }
 
 let loaded: Addon | undefined;

@@ -37,7 +37,7 @@ export class Sampler {
   /** The frames queued since the last call, valid until the next. */
   drain(): Frames {
     const needed = this.native.queued() * frameBytes(this.slots);
-    if (needed > this.buffer.byteLength) this.buffer = new ArrayBuffer(needed * 2);
+    if (needed > this.buffer.byteLength) this.buffer = new ArrayBuffer(needed * 1.5);
     const count = this.native.drainInto(this.buffer);
     return new Frames(new Uint8Array(this.buffer, 0, count * frameBytes(this.slots)), this.slots);
   }

@@ -16,14 +16,17 @@ import {
 } from './format.js';
 
 export const END_OF_STREAM = Buffer.from(Int32Array.of(-1, 0).buffer);
-const NO_NULLS = new Uint8Array(0);
+const NO_NULLS: Pieces = [];
 
 const padded = (length: number): number => Math.ceil(length / 8) * 8;
 
+/** Gives so many bytes, all zero. */
+type Allocate = (length: number) => Buffer;
+
 /** A message with room for its body, which is the last `bodyLength` bytes. */
-function frame(message: Message): Buffer {
+function frame(message: Message, allocate: Allocate = (length) => Buffer.alloc(length)): Buffer {
   const header = Message.encode(message);
-  const bytes = Buffer.alloc(8 + padded(header.length) + message.bodyLength);
+  const bytes = allocate(8 + padded(header.length) + message.bodyLength);
   bytes.writeInt32LE(-1, 0);
   bytes.writeInt32LE(padded(header.length), 4);
   bytes.set(header, 8);
@@ -37,76 +40,70 @@ export function encodeSchema(): Buffer {
   return frame(Message.from(new Schema(fields, new Map([[VERSION_KEY, String(FORMAT_VERSION)], CHECKSUM]))));
 }
 
-/** Where each part starts and the last one ends, and the parts end to end. */
-function joined<Items extends Float64Array | Int16Array | Uint8Array>(
-  parts: readonly Items[],
-  Type: new (length: number) => Items,
-): [offsets: Int32Array, items: Items] {
-  const offsets = new Int32Array(parts.length + 1);
-  parts.forEach((part, index) => (offsets[index + 1] = offsets[index] + part.length));
-  const items = new Type(offsets[parts.length]);
-  parts.forEach((part, index) => items.set(part, offsets[index]));
-  return [offsets, items];
+/** One of Arrow's buffers, in pieces that go end to end. */
+type Pieces = readonly (Float64Array | BigInt64Array | Int32Array | Uint32Array | Int16Array | Uint8Array)[];
+
+/** Where each piece starts, and the last one ends. */
+function offsetsOf(pieces: Pieces): Int32Array {
+  const offsets = new Int32Array(pieces.length + 1);
+  pieces.forEach((piece, index) => (offsets[index + 1] = offsets[index] + piece.length));
+  return offsets;
 }
 
-function validityOf(values: Float64Array): [bitmap: Uint8Array, nulls: number] {
-  const bitmap = new Uint8Array(Math.ceil(values.length / 8)).fill(0xff);
-  let nulls = 0;
-  for (let index = 0; index < values.length; index++) {
-    if (!Number.isNaN(values[index])) continue;
-    bitmap[index >> 3] &= ~(1 << (index & 7));
-    nulls++;
+function validityOf(pieces: readonly Float64Array[], length: number): [bitmap: Pieces, nulls: number] {
+  let bitmap;
+  let [first, nulls] = [0, 0];
+  for (const values of pieces) {
+    for (let index = 0; index < values.length; index++) {
+      if (!Number.isNaN(values[index])) continue;
+      bitmap ??= new Uint8Array(Math.ceil(length / 8)).fill(0xff);
+      bitmap[(first + index) >> 3] &= ~(1 << ((first + index) & 7));
+      nulls++;
+    }
+    first += values.length;
   }
-  return [nulls > 0 ? bitmap : NO_NULLS, nulls];
+  return [bitmap ? [bitmap] : NO_NULLS, nulls];
 }
 
-/** One record batch, with its checksum. */
-export function encodeRows(content: readonly Row[]): Buffer {
-  const textLength = content.reduce((sum, { note }) => sum + Buffer.byteLength(note), 0);
-  const rows = [...content, { ...NOTE_ROW, note: checksumNote(textLength) }];
-  const column = <Cell>(of: (row: Row) => Cell): Cell[] => rows.map(of);
-  const [edgeOffsets, edges] = joined<Float64Array>(
-    column((row) => row.edges),
-    Float64Array,
-  );
-  const [valueOffsets, values] = joined<Float64Array>(
-    column((row) => row.values),
-    Float64Array,
-  );
-  const [remainderOffsets, remainders] = joined<Int16Array>(
-    column((row) => row.remainders),
-    Int16Array,
-  );
-  const [noteOffsets, notes] = joined<Uint8Array>(
-    column((row) => Buffer.from(row.note)),
-    Uint8Array,
-  );
-  const [validity, nulls] = validityOf(values);
+/** One record batch with its checksum, and how many measured values it holds. */
+export function encodeRows(content: readonly Row[], allocate?: Allocate): { bytes: Buffer; values: number } {
+  const texts = content.map(({ note }) => Buffer.from(note));
+  texts.push(Buffer.from(checksumNote(texts.reduce((sum, { length }) => sum + length, 0))));
+  const rows = [...content, NOTE_ROW];
+  const edges = rows.map((row) => BigInt64Array.from(row.edges, (edge) => BigInt(Math.round(edge))));
+  const [values, remainders] = [rows.map((row) => row.values), rows.map((row) => row.remainders)];
+  const [edgeOffsets, valueOffsets, remainderOffsets] = [edges, values, remainders].map(offsetsOf);
+  const [validity, nulls] = validityOf(values, valueOffsets[rows.length]);
 
   // Arrow's order: column by column, a list before its items, and a validity bitmap first in each.
-  const arrays: [length: number, nulls: number, ...buffers: ArrayBufferView[]][] = [
-    [rows.length, 0, NO_NULLS, Uint32Array.from(rows, (row) => row.table)],
-    [rows.length, 0, NO_NULLS, edgeOffsets],
-    [edges.length, 0, NO_NULLS, BigInt64Array.from(edges, (edge) => BigInt(Math.round(edge)))],
-    [rows.length, 0, NO_NULLS, valueOffsets],
-    [values.length, nulls, validity, values],
-    [rows.length, 0, NO_NULLS, remainderOffsets],
-    [remainders.length, 0, NO_NULLS, remainders],
-    [rows.length, 0, NO_NULLS, noteOffsets, notes],
+  const arrays: [length: number, nulls: number, ...buffers: Pieces[]][] = [
+    [rows.length, 0, NO_NULLS, [Uint32Array.from(rows, (row) => row.table)]],
+    [rows.length, 0, NO_NULLS, [edgeOffsets]],
+    [edgeOffsets[rows.length], 0, NO_NULLS, edges],
+    [rows.length, 0, NO_NULLS, [valueOffsets]],
+    [valueOffsets[rows.length], nulls, validity, values],
+    [rows.length, 0, NO_NULLS, [remainderOffsets]],
+    [remainderOffsets[rows.length], 0, NO_NULLS, remainders],
+    [rows.length, 0, NO_NULLS, [offsetsOf(texts)], texts],
   ];
   const buffers = arrays.flatMap(([, , ...each]) => each);
   let bodyLength = 0;
-  const regions = buffers.map(({ byteLength }) => {
-    const region = new BufferRegion(bodyLength, byteLength);
-    bodyLength += padded(byteLength);
+  const regions = buffers.map((pieces) => {
+    const length = pieces.reduce((sum, { byteLength }) => sum + byteLength, 0);
+    const region = new BufferRegion(bodyLength, length);
+    bodyLength += padded(length);
     return region;
   });
   if (bodyLength > MAX_BODY || rows.length > MAX_ROWS) throw new Error('a batch is too large for the format');
 
   const nodes = arrays.map(([length, nullCount]) => new FieldNode(length, nullCount));
-  const bytes = frame(Message.from(new RecordBatch(rows.length, nodes, regions, null), bodyLength));
-  buffers.forEach(({ buffer, byteOffset, byteLength }, index) =>
-    bytes.set(new Uint8Array(buffer, byteOffset, byteLength), bytes.length - bodyLength + regions[index].offset),
-  );
-  return seal(bytes);
+  const bytes = frame(Message.from(new RecordBatch(rows.length, nodes, regions, null), bodyLength), allocate);
+  buffers.forEach((pieces, index) => {
+    let at = bytes.length - bodyLength + regions[index].offset;
+    for (const { buffer, byteOffset, byteLength } of pieces) {
+      if (byteLength > 0) bytes.set(new Uint8Array(buffer, byteOffset, byteLength), at);
+      at += byteLength;
+    }
+  });
+  return { bytes: seal(bytes), values: valueOffsets[rows.length] - nulls };
 }

@@ -1,6 +1,6 @@
 import type { Batch, FabricEvent } from '../model/batch.js';
 import { HEALTH_SOURCE } from '../model/health.js';
-import type { Samples } from '../model/samples.js';
+import { kept, type Samples } from '../model/samples.js';
 import type { SinkContext } from '../model/sink.js';
 import { reasonOf } from '../support/errors.js';
 import { MILLISECOND, within } from '../support/time.js';
@@ -82,8 +82,10 @@ export class BatchWriter {
     this.machineKnown = Promise.resolve(options.machine).then((machine) => (this.machine = machine));
   }
 
+  /** It is done with the batch's samples when this settles. */
   async write(batch: Batch): Promise<void> {
-    for (const part of inParts(batch)) await this.add(part);
+    const parts = inParts(batch);
+    for (const part of parts) await this.add(part, parts.length > 1);
   }
 
   /** Never rejects. */
@@ -104,11 +106,13 @@ export class BatchWriter {
     return !this.unstored;
   }
 
-  private async add(batch: Batch): Promise<void> {
-    this.waiting.push(batch);
+  private async add(batch: Batch, isLarge: boolean): Promise<void> {
     for (const { offsets } of batch.samples) this.waitingValues += offsets.length;
     this.waitingValues += (batch.ranges?.length ?? 0) * VALUES_PER_RANGE;
-    if (batch.time - this.waiting[0].time >= GROUP_SPAN || this.waitingValues >= MAX_WAITING_VALUES) await this.flush();
+    const span = batch.time - (this.waiting.at(0) ?? batch).time;
+    const isDue = isLarge || span >= GROUP_SPAN || this.waitingValues >= MAX_WAITING_VALUES;
+    this.waiting.push(isDue ? batch : { ...batch, samples: batch.samples.map(kept) });
+    if (isDue) await this.flush();
     else this.timer ??= setTimeout(() => void this.flush(), MAX_WAIT / MILLISECOND);
   }
 

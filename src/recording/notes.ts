@@ -95,9 +95,15 @@ export function tableNote(id: number, table: Table): object {
   const { source, device, title, simulated, interval, chip, series, info } = table;
   const fields = new Map([...series, ...info].map(({ field }) => [field.name, field]));
   const links = new Map<string, number>();
+  const places = new Map<Link, number>();
+  const placeOf = (link: Link): number => entryOf(links, JSON.stringify(linkShape(link, 'link')), () => links.size);
   const stored = ({ field, labels, subject, title, direction, link }: Series): object => ({
-    ...{ field: field.name, labels, subject, title, direction },
-    link: link && entryOf(links, JSON.stringify(linkShape(link, 'link')), () => links.size),
+    field: field.name,
+    labels,
+    subject,
+    title,
+    direction,
+    link: link && entryOf(places, link, () => placeOf(link)),
   });
   return {
     ...{ type: 'table', id, source, device, title, simulated, interval },

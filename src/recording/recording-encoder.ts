@@ -7,6 +7,9 @@ import type { Machine } from './machine.js';
 
 /** The bytes of one recording. After a piece that could not be stored, the later ones do not depend on it. */
 export class RecordingEncoder {
+  /** How many measured values have been stored. */
+  values = 0;
+  private room = Buffer.alloc(0);
   private readonly batches = new BatchEncoder();
   private readonly gzip: GzipStream | undefined;
   private hasSchema = false;
@@ -17,6 +20,8 @@ export class RecordingEncoder {
   constructor(
     private readonly store: Store,
     isCompressed: boolean,
+    /** Whether `store` is done with its bytes when it settles, so that each message can be made in the same memory. */
+    private readonly reusesBytes = false,
   ) {
     if (isCompressed) this.gzip = new GzipStream();
   }
@@ -26,7 +31,9 @@ export class RecordingEncoder {
     try {
       const rows = batches.flatMap((batch) => this.batches.encode(batch));
       if (machine && !this.hasMachine) rows.push({ ...noteRow({ type: 'machine', ...machine }), describes: true });
-      await this.put(rows.length > 0 ? [encodeRows([...this.repeats, ...rows])] : [], false);
+      const message = rows.length > 0 && encodeRows([...this.repeats, ...rows], (length) => this.roomFor(length));
+      await this.put(message ? [message.bytes] : [], false);
+      if (message) this.values += message.values;
       this.hasMachine ||= machine !== undefined;
       // In compressed data, nothing can be read past damage anyway.
       if (rows.length === 0 || this.gzip) return;
@@ -45,6 +52,12 @@ export class RecordingEncoder {
   /** Frees the compressor. */
   close(): void {
     this.gzip?.close();
+  }
+
+  private roomFor(length: number): Buffer {
+    if (!this.reusesBytes) return Buffer.alloc(length);
+    if (length > this.room.length) this.room = Buffer.alloc(Math.ceil(length * 1.25));
+    return this.room.fill(0, 0, length).subarray(0, length);
   }
 
   private async put(messages: Buffer[], isLast: boolean): Promise<void> {

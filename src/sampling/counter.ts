@@ -24,6 +24,9 @@ const MIN_OUTRUN_TIME = 50 * MILLISECOND;
 const stepsBetween = (fromHigh: number, fromLow: number, high: number, low: number): number =>
   (high - fromHigh) * TWO_32 + (low - fromLow);
 
+/** What to move from a total's offset to its origin. */
+const carryOf = (offset: number): number => Math.floor(offset / TWO_32) * TWO_32;
+
 /** A running total that keeps 64 bits without BigInt: it is `origin + offset`. */
 export class Total {
   origin = 0;
@@ -32,9 +35,27 @@ export class Total {
   add(amount: number): void {
     this.offset += amount;
     if (this.offset < EXACT) return;
-    const carry = Math.floor(this.offset / TWO_32) * TWO_32;
+    const carry = carryOf(this.offset);
     this.origin += carry;
     this.offset -= carry;
+  }
+}
+
+/** Many of them, side by side in memory. */
+export class Totals {
+  readonly origins: Float64Array;
+  readonly offsets: Float64Array;
+
+  constructor(count: number) {
+    this.origins = new Float64Array(count);
+    this.offsets = new Float64Array(count);
+  }
+
+  add(index: number, amount: number): void {
+    if ((this.offsets[index] += amount) < EXACT) return;
+    const carry = carryOf(this.offsets[index]);
+    this.origins[index] += carry;
+    this.offsets[index] -= carry;
   }
 }
 

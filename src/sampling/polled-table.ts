@@ -81,7 +81,7 @@ export class PolledTable {
     const verdict = value >= 0 && value < 2 ** 64 ? counter.take(...halvesOf(value), time) : 'blank';
     if (verdict !== 'counted') this.output.costs.droppedValues++;
     if (verdict === 'blank') return;
-    this.writer.setTotal(column.index, counter);
+    this.writer.setTotal(column.index, counter.origin, counter.offset);
     if (column.lastRead !== start) counter.increase = NaN;
     column.lastRead = time;
   }

@@ -157,10 +157,11 @@ export class SlotDecoder {
     const length = end - this.windowStart;
     writer.openWindow(this.windowStart, end);
     for (const column of this.columns) {
-      if (!column.counter) writer.set(column.index, column.gauge(frames));
-      else if (column.lastRead >= end) writer.setTotal(column.index, column.counter);
+      const { counter, lapses } = column;
+      if (!counter) writer.set(column.index, column.gauge(frames));
+      else if (column.lastRead >= end) writer.setTotal(column.index, counter.origin, counter.offset);
       if (column.rateIndex >= 0 && hasRates) writer.set(column.rateIndex, column.rate(length));
-      if (column.lapses) writer.setTotal(column.lapsesIndex, column.lapses);
+      if (lapses) writer.setTotal(column.lapsesIndex, lapses.origin, lapses.offset);
     }
     this.abandonWindow(end);
     this.hasWindow = true;

@@ -2,17 +2,28 @@ import type { FabricEvent } from '../model/batch.js';
 import { PackedSamples, type Samples } from '../model/samples.js';
 import type { Table } from '../model/table.js';
 import { now, SECOND } from '../support/time.js';
-import type { Total } from './counter.js';
 import type { EventDetails, SourceOutput } from './source-output.js';
 
 /** Bounds what piles up while nobody takes batches. */
 const MAX_WAITING_VALUES = 2 ** 22;
 
-function grown(array: Float64Array, length: number): Float64Array {
-  const larger = new Float64Array(length);
-  larger.set(array);
-  return larger;
+/** Room for some windows of a table. */
+interface Storage {
+  readonly start: Float64Array;
+  readonly end: Float64Array;
+  readonly offsets: Float64Array;
 }
+
+const storageFor = (windows: number, width: number): Storage => ({
+  start: new Float64Array(windows),
+  end: new Float64Array(windows),
+  offsets: new Float64Array(windows * width),
+});
+
+const NO_STORAGE = storageFor(0, 0);
+
+const firstOf = (array: Float64Array, length: number): Float64Array =>
+  length === array.length ? array : array.subarray(0, length);
 
 /**
  * Where a feed writes one table's windows, until the session takes them.
@@ -28,10 +39,13 @@ export class TableWriter {
   private lastEnd = -Infinity;
   private count = 0;
   private row = 0;
-  private start: Float64Array = new Float64Array(1);
-  private end: Float64Array = new Float64Array(1);
-  private offsets: Float64Array;
-  private readonly origins: Float64Array;
+  private lastCount = 1;
+  private storage = NO_STORAGE;
+  /** That of earlier samples, which have been released. New arrays for each batch would keep the collector busy. */
+  private spare: Storage | undefined;
+  /** Samples share it, so a change makes a new one. */
+  private origins: Float64Array;
+  private areOriginsShared = false;
   private readonly min: Float64Array;
   private readonly max: Float64Array;
 
@@ -40,39 +54,37 @@ export class TableWriter {
     private readonly output: SourceOutput,
   ) {
     const { series } = table;
-    this.offsets = new Float64Array(series.length);
-    this.origins = new Float64Array(series.length).fill(NaN);
+    this.origins = new Float64Array(series.length);
     this.min = Float64Array.from(series, ({ field }) => field.range?.[0] ?? 0);
     this.max = Float64Array.from(series, ({ field }) => field.range?.[1] ?? Number.MAX_VALUE);
   }
 
-  /** Adds a window whose values are all missing, for `set` and `setTotal` to fill. */
-  openWindow(start: number, end: number): void {
+  /** Adds a window for `set` and `setTotal` to fill. Its values are all missing, or else a copy of `values`. */
+  openWindow(start: number, end: number, values?: Float64Array): void {
     const width = this.origins.length;
     if (this.count * (width + 2) > MAX_WAITING_VALUES) {
       this.output.costs.droppedFrames += this.count;
       this.count = 0;
     }
-    if (this.count === this.end.length) {
-      this.start = grown(this.start, this.count * 2);
-      this.end = grown(this.end, this.count * 2);
-      this.offsets = grown(this.offsets, this.count * 2 * width);
-    }
-    this.start[this.count] = Math.max(start, this.lastEnd);
-    this.end[this.count] = this.lastEnd = Math.max(end, this.start[this.count]);
+    if (this.count === this.storage.end.length) this.makeRoom();
+    const { storage, count } = this;
+    storage.start[count] = Math.max(start, this.lastEnd);
+    storage.end[count] = this.lastEnd = Math.max(end, storage.start[count]);
     this.row = this.count++ * width;
-    this.offsets.fill(NaN, this.row, this.row + width);
+    if (values) storage.offsets.set(values, this.row);
+    else storage.offsets.fill(NaN, this.row, this.row + width);
   }
 
   /** Sets a gauge in the open window. NaN leaves it missing. */
   set(series: number, value: number): void {
-    if (value >= this.min[series] && value <= this.max[series]) this.offsets[this.row + series] = value;
+    if (value >= this.min[series] && value <= this.max[series]) this.storage.offsets[this.row + series] = value;
     else if (!Number.isNaN(value)) this.output.costs.droppedValues++;
   }
 
-  setTotal(series: number, total: Total): void {
-    if (Number.isNaN(this.origins[series])) this.origins[series] = total.origin;
-    this.offsets[this.row + series] = total.origin - this.origins[series] + total.offset;
+  /** Sets a counter in the open window, to the two parts of a `Total`. */
+  setTotal(series: number, origin: number, offset: number): void {
+    if (origin !== this.origins[series]) this.moveOrigin(series, origin);
+    this.storage.offsets[this.row + series] = origin - this.origins[series] + offset;
   }
 
   /** The device answered. */
@@ -107,16 +119,39 @@ export class TableWriter {
 
   /** The windows written since the last call. */
   take(): Samples | undefined {
-    if (this.count === 0) return undefined;
-    const samples = new PackedSamples(
-      this.table,
-      this.start.slice(0, this.count),
-      this.end.slice(0, this.count),
-      this.offsets.slice(0, this.count * this.origins.length),
-      this.origins.map((origin) => origin || 0),
-    );
+    const { count, storage, origins } = this;
+    if (count === 0) return undefined;
+    this.lastCount = count;
     this.count = 0;
-    this.origins.fill(NaN);
-    return samples;
+    this.storage = NO_STORAGE;
+    this.areOriginsShared = true;
+    const offsets = firstOf(storage.offsets, count * origins.length);
+    const release = (): void => void (this.spare = storage);
+    return new PackedSamples(
+      this.table,
+      firstOf(storage.start, count),
+      firstOf(storage.end, count),
+      offsets,
+      origins,
+      release,
+    );
+  }
+
+  private makeRoom(): void {
+    const { count, storage, spare } = this;
+    const windows = count === 0 ? Math.floor(this.lastCount * 1.2) : Math.ceil(count * 1.5);
+    // One that was made for a backlog is let go.
+    this.storage =
+      count === 0 && spare && spare.end.length <= windows * 2 ? spare : storageFor(windows, this.origins.length);
+    this.spare = undefined;
+    if (count > 0) for (const part of ['start', 'end', 'offsets'] as const) this.storage[part].set(storage[part]);
+  }
+
+  /** Unless an earlier window counts from the present one. */
+  private moveOrigin(series: number, origin: number): void {
+    for (let at = series; at < this.row; at += this.origins.length) if (!Number.isNaN(this.storage.offsets[at])) return;
+    if (this.areOriginsShared) this.origins = this.origins.slice();
+    this.areOriginsShared = false;
+    this.origins[series] = origin;
   }
 }

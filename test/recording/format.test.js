@@ -184,7 +184,7 @@ describe('the recording format', () => {
     const hugeHeader = Buffer.from(Int32Array.of(-1, 2 ** 31 - 1).buffer);
     await assert.rejects(readBytes(good, hugeHeader), new RegExp(`limit is 64 KiB. "head -c ${good.length}" keeps`));
 
-    const message = encodeRows([noteRow({ type: 'later', text: 'x'.repeat(1000) })]);
+    const message = encodeRows([noteRow({ type: 'later', text: 'x'.repeat(1000) })]).bytes;
     const headerEnd = 8 + message.readInt32LE(4);
     const claim = (number, instead) => {
       const header = Buffer.from(message);
@@ -200,7 +200,7 @@ describe('the recording format', () => {
     const rows = () => new BatchEncoder().encode(steady[0]);
     const withNote = (at, change) => rows().with(at, noteRow(change(JSON.parse(rows()[at].note))));
     const withSamples = (change) => rows().with(2, { ...rows()[2], ...change(rows()[2]) });
-    const read = (all) => readBytes(encodeSchema(), encodeRows(all));
+    const read = (all) => readBytes(encodeSchema(), encodeRows(all).bytes);
     const withField = (change) => withNote(1, (table) => ({ ...table, fields: [{ ...table.fields[0], ...change }] }));
 
     const faults = {

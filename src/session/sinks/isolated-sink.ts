@@ -32,7 +32,7 @@ export class IsolatedSink {
   /** Settles when it has taken all that was offered. */
   idle: Promise<void> = Promise.resolve();
   private sink: AbandonableSink | undefined;
-  private readonly waiting: Batch[] = [];
+  private readonly waiting: { batch: Batch; onWritten?: () => void }[] = [];
   private writing = false;
   private failing = false;
 
@@ -51,10 +51,15 @@ export class IsolatedSink {
     return this.sink?.health?.(time) ?? [];
   }
 
-  offer(batch: Batch): void {
-    if (this.waiting.push(batch) > MAX_WAITING) {
+  /** `onWritten` is never called for a batch that is dropped. */
+  offer(batch: Batch, onWritten?: () => void): void {
+    if (this.waiting.push({ batch, onWritten }) > MAX_WAITING) {
       const [dropped, next] = this.waiting;
-      this.waiting.splice(0, 2, { ...next, events: [...dropped.events, ...next.events].slice(-MAX_WAITING_EVENTS) });
+      next.batch = {
+        ...next.batch,
+        events: [...dropped.batch.events, ...next.batch.events].slice(-MAX_WAITING_EVENTS),
+      };
+      this.waiting.shift();
       if (this.droppedBatches++ === 0) this.log(`Sink ${this.name} is not keeping up, and is losing batches.`);
     }
     if (!this.writing) this.idle = this.writeWaiting();
@@ -79,7 +84,10 @@ export class IsolatedSink {
 
   private async writeWaiting(): Promise<void> {
     this.writing = true;
-    for (let batch; (batch = this.waiting.shift());) await this.attempt(this.sink?.write.bind(this.sink, batch));
+    for (let next; (next = this.waiting.shift());) {
+      await this.attempt(this.sink?.write.bind(this.sink, next.batch));
+      next.onWritten?.();
+    }
     this.writing = false;
   }
 

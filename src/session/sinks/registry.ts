@@ -16,6 +16,8 @@ export interface SinkChoice {
   readonly name: string;
   readonly target: string | undefined;
   readonly create: (context: BuiltInContext) => Sink | Promise<Sink>;
+  /** It is done with a batch's samples once its `write` has settled. If all sinks are, their memory is used again. */
+  readonly keepsNoSamples?: boolean;
 }
 
 /** Finds the sink that `NAME[=TARGET]` means, without starting it. */
@@ -28,6 +30,7 @@ export async function chooseSink(text: string): Promise<SinkChoice> {
       name: name.toLowerCase(),
       target: isPath && target ? expandPath(target) : target,
       create: (await load()).default,
+      keepsNoSamples: true,
     };
 
   const location = (await import('./module/locate.js')).locateModule(name);
@@ -38,13 +41,15 @@ export async function chooseSink(text: string): Promise<SinkChoice> {
     );
   }
   const { WorkerSink } = await import('./module/worker-sink.js');
-  return { name, target, create: (context) => WorkerSink.open(name, location, context) };
+  // Its thread gets a copy, which it may keep.
+  return { name, target, create: (context) => WorkerSink.open(name, location, context), keepsNoSamples: true };
 }
 
 /** Tells the user of each event. */
 export const eventLog: SinkChoice = {
   name: 'log',
   target: undefined,
+  keepsNoSamples: true,
   create: ({ log }) => ({
     write({ events }) {
       for (const { message, severity } of events) log(message, severity);

@@ -1,5 +1,6 @@
 import type { Batch } from '../../model/batch.js';
 import type { Options } from '../../settings/options.js';
+import { keepHeapSmall } from '../../support/heap.js';
 import { LiveSession } from '../session.js';
 import type { SinkChoice } from './registry.js';
 import { liveOrigin, SinkSet } from './sink-set.js';
@@ -20,6 +21,7 @@ export async function sampleInto(
   choices: readonly SinkChoice[],
   { options, until, observers, log, waitsForDrivers, batchesOf }: Sampling,
 ): Promise<number> {
+  keepHeapSmall();
   const session = await LiveSession.open(options, waitsForDrivers);
   try {
     const sinks = await SinkSet.open(choices, log, liveOrigin(options, log));

@@ -19,6 +19,7 @@ export function liveOrigin(options: Options, log = warn): Origin {
 export class SinkSet {
   private readonly members: { sink: IsolatedSink; failures: Series; drops: Series }[] = [];
   private readonly health = new HealthTable();
+  private releasesSamples = false;
 
   /** If one cannot be opened, closes the others and throws. */
   static async open(
@@ -27,6 +28,7 @@ export class SinkSet {
     origin?: Origin,
   ): Promise<SinkSet> {
     const set = new SinkSet();
+    set.releasesSamples = choices.every(({ keepsNoSamples }) => keepsNoSamples);
     try {
       for (const choice of choices) set.add(await IsolatedSink.open(choice, log, origin));
     } catch (error) {
@@ -57,7 +59,11 @@ export class SinkSet {
       samples.push(this.health.sample(batch.time, values));
     }
     const withHealth = { ...batch, samples, tables: [...batch.tables, this.health.table] };
-    for (const { sink } of this.members) sink.offer(withHealth);
+    let writing = this.members.length;
+    const onWritten = (): void => {
+      if (--writing === 0 && this.releasesSamples) for (const { release } of samples) release?.();
+    };
+    for (const { sink } of this.members) sink.offer(withHealth, onWritten);
   }
 
   /** Settles when every sink has caught up. For a producer that can wait, so that nothing is dropped. */
@@ -69,7 +75,7 @@ export class SinkSet {
     await Promise.all(this.members.map(({ sink }) => sink.close()));
   }
 
-  /** Writes every batch, then closes the sinks. `observers` are quick and cannot fail, so they need no isolation. */
+  /** Writes every batch, then closes the sinks. `observers` are quick, cannot fail and keep no samples. */
   async consume(
     batches: AsyncIterable<Batch>,
     observers: readonly { write(batch: Batch): void }[] = [],

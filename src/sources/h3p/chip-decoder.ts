@@ -1,5 +1,5 @@
 import type { Field } from '../../model/field.js';
-import { defineSeries, type Link, type Series } from '../../model/table.js';
+import { defineSeries, type Link, onLink, type Series } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
 import { KINDS_BY_VENDOR, type PciNames } from '../../pci/pci-names.js';
@@ -14,8 +14,9 @@ import { type Chip, tableOf } from './chip.js';
 import { FIELDS } from './fields.js';
 import { CHIP_SLOT, firstSlotOf } from './layout.js';
 import { OpenWindow } from './open-window.js';
-import { PortDecoder } from './port-decoder.js';
-import type { PortDirection } from './port-direction.js';
+import { PortState } from './port-state.js';
+import { PortStates } from './port-states.js';
+import { PortTraffic } from './port-traffic.js';
 import { TemperatureDecoder } from './temperature-decoder.js';
 
 /** The chip counts double words in 32 bits. */
@@ -48,10 +49,12 @@ export class ChipDecoder {
   writer: TableWriter;
   /** How many other programs may be sampling the chip. */
   otherSamplers = 0;
-  upstream: PortDecoder | undefined;
+  upstream: PortState | undefined;
   private readonly temperature: TemperatureDecoder | undefined;
-  private readonly ports: PortDecoder[] = [];
-  private readonly directions: readonly PortDirection[];
+  private readonly ports: PortStates;
+  private readonly traffic: PortTraffic;
+  /** What each window begins as: the latest links and error totals, and no other value. */
+  private readonly steadyValues: Float64Array;
   private grid: WindowGrid;
   private readonly hasTraffic: boolean;
   private readonly indexes: Record<
@@ -83,6 +86,8 @@ export class ChipDecoder {
         simulated: String(simulated),
       }),
     ];
+    const ports: PortState[] = [];
+    this.traffic = new PortTraffic(chip.ports.length);
     chip.ports.forEach((port, index) => {
       if (!selects(options.ports, port.id)) return;
       const portLabels = { ...labels, port: String(port.id) };
@@ -91,19 +96,14 @@ export class ChipDecoder {
       const subject = `Port ${port.id}${peer ? ` ${peer.name} (${peer.address})` : port.upstream ? ' upstream' : ''}`;
       const about = { ...portLabels, role, ...(peer && { device: peer.address, device_name: peer.name }) };
       info.push({ ...defineSeries(FIELDS.portInfo, about, subject), link });
-      this.ports.push(
-        new PortDecoder(
-          port,
-          firstSlotOf(index),
-          portLabels,
-          subject,
-          (each) => add({ ...each, link }),
-          options.usesVendorCapacity,
-        ),
-      );
-      if (port.upstream) this.upstream = this.ports.at(-1);
+      const addOfPort = (each: Series): number => add(onLink(each, link));
+      const slot = firstSlotOf(index);
+      this.traffic.addPort(slot, portLabels, subject, addOfPort);
+      const setLimits = this.traffic.setLimits.bind(this.traffic, ports.length);
+      ports.push(new PortState(port, slot, portLabels, subject, addOfPort, setLimits, options.usesVendorCapacity));
+      if (port.upstream) this.upstream = ports.at(-1);
     });
-    this.directions = this.ports.flatMap((port) => port.directions);
+    this.ports = new PortStates(ports);
     this.hasTraffic = wants(options, FIELDS.utilization) || wants(options, FIELDS.packetSize);
     const addOwn = (field: Field, title: string): number =>
       this.hasTraffic ? add(defineSeries(field, labels, 'Chip', title)) : -1;
@@ -115,6 +115,7 @@ export class ChipDecoder {
       otherSamplers: addOwn(FIELDS.otherSamplers, 'Other samplers'),
     };
 
+    this.steadyValues = new Float64Array(series.length).fill(NaN);
     const table = tableOf(chip);
     this.writer = output.addTable({ ...table, interval: options.interval, series, info });
     this.grid = new WindowGrid(options.interval);
@@ -149,7 +150,7 @@ export class ChipDecoder {
 
   fail(time: number, reason: string): void {
     this.flush();
-    for (const port of this.ports) port.mayHaveBeenReset = true;
+    this.ports.interrupt();
     this.writer.fail(time, reason);
     this.temperature?.writer.fail(time, reason);
   }
@@ -163,12 +164,14 @@ export class ChipDecoder {
 
   private decodeFrame(frames: Frames, tick: number): void {
     const { end } = frames;
+    const concerned = this.ports.concernedBy(frames);
+    for (const port of concerned) port.inspect(frames);
     const verdict = this.hasTraffic ? this.judge(frames) : undefined;
     const isAlone = verdict !== undefined && verdict !== 'counted';
     if (isAlone) this.flush();
     if (verdict !== undefined && verdict !== 'unmeasured' && verdict !== 'impossible') this.count(frames, verdict);
     if (isAlone && verdict !== 'unmeasured' && verdict !== 'unsure') this.reportDoubt(DOUBTS[verdict], end);
-    for (const port of this.ports) port.advance(frames, this.writer);
+    for (const port of concerned) port.advance(frames, this.writer, this.steadyValues);
     this.window.end = end;
     this.writer.succeed(end);
     this.temperature?.decode(frames);
@@ -181,7 +184,7 @@ export class ChipDecoder {
   private count(frames: Frames, verdict: Verdict): void {
     // Counters that may have wrapped vouch for no time at all.
     const observed = verdict === 'overrun' ? 0 : frames.integer(CHIP_SLOT.observed);
-    for (const port of this.ports) port.addTraffic(frames, observed);
+    this.traffic.add(frames, observed);
     this.window.add(observed, frames.integer(CHIP_SLOT.heldUp), frames.integer(CHIP_SLOT.jitter));
     this.window.isPartial = verdict === 'overrun' || verdict === 'stalled';
     this.sweep = frames.integer(CHIP_SLOT.sweep);
@@ -192,15 +195,11 @@ export class ChipDecoder {
     if (!(observed > 0)) return 'unmeasured';
     const [heldUp, jitter] = [frames.integer(CHIP_SLOT.heldUp), frames.integer(CHIP_SLOT.jitter)];
     const mostSeconds = (observed + heldUp + jitter) / SECOND;
-    let verdict: Verdict | undefined;
-    for (const port of this.ports) {
-      port.inspect(frames);
-      const most = port.ceiling * mostSeconds;
-      if (Number.isNaN(port.busiest)) return 'unmeasured';
-      if (port.busiest > most * LINK_TOLERANCE) return 'impossible';
-      if (most >= WRAP_BYTES) verdict = 'overrun';
-    }
-    if (verdict) return verdict;
+    const { traffic } = this;
+    traffic.inspect(frames);
+    if (Number.isNaN(traffic.fullest)) return 'unmeasured';
+    if (traffic.fullest > mostSeconds * LINK_TOLERANCE) return 'impossible';
+    if (traffic.fastest * mostSeconds >= WRAP_BYTES) return 'overrun';
     if (frames.end - frames.start - observed > MAX_BLIND_TIME) return 'stalled';
     const isInReach =
       this.window.observedNeeded(heldUp, jitter) <= Math.max(this.writer.table.interval, observed) + MAX_JOINED_TIME;
@@ -209,12 +208,9 @@ export class ChipDecoder {
 
   private closeWindow(isEarly = false): void {
     const { writer, window, indexes } = this;
-    writer.openWindow(window.start, window.end);
-    for (const port of this.ports) port.write(writer);
+    writer.openWindow(window.start, window.end, this.steadyValues);
     if (this.hasTraffic) {
-      const { span, observed, scale, isSure } = window;
-      const timing = { span, observed, scale, isSure };
-      for (const side of this.directions) side.write(writer, timing);
+      this.traffic.write(writer, window);
       if (window.observed > 0 && !window.isSure && !window.isPartial && !isEarly)
         this.reportDoubt(DOUBTS.unsure, window.end);
       this.observedTime.add(window.observed / SECOND);
@@ -224,14 +220,14 @@ export class ChipDecoder {
     }
     if (indexes.observedRatio >= 0) {
       writer.set(indexes.observedRatio, window.observed / window.span);
-      writer.setTotal(indexes.observedTime, this.observedTime);
-      writer.setTotal(indexes.uncoveredTime, this.uncoveredTime);
+      writer.setTotal(indexes.observedTime, this.observedTime.origin, this.observedTime.offset);
+      writer.setTotal(indexes.uncoveredTime, this.uncoveredTime.origin, this.uncoveredTime.offset);
     }
     this.window = new OpenWindow(window.end);
   }
 
   private reportDoubt(doubt: string, time: number): void {
-    this.output.costs.droppedValues += this.ports.length * 2;
+    this.output.costs.droppedValues += this.ports.all.length * 2;
     if (this.reportedDoubts.has(doubt)) return;
     this.reportedDoubts.add(doubt);
     this.writer.report('notice', time, `${this.writer.table.title}: left a gap, because ${doubt}`);

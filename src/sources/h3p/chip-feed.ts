@@ -6,6 +6,7 @@ import { TickCounter } from '../../sampling/source-output.js';
 import type { Feed } from '../../sampling/source.js';
 import { tickFor } from '../../sampling/window-grid.js';
 import { type Options, wants } from '../../settings/options.js';
+import { selects } from '../../settings/values.js';
 import { Failure } from '../../support/errors.js';
 import { percent } from '../../support/text.js';
 import { formatDuration, MILLISECOND, now } from '../../support/time.js';
@@ -34,16 +35,22 @@ interface Shared {
   readonly told: Set<string>;
 }
 
-function demandOf(options: Options): Demand {
+function demandOf({ ports }: Chip, options: Options): Demand {
+  const chosen = ports.flatMap(({ id }) => (selects(options.ports, id) ? id : []));
+  const ofPorts =
+    (wants(options, FIELDS.utilization) ? PART.bytes : 0) |
+    (wants(options, FIELDS.packetSize) ? PART.bytes | PART.mix : 0) |
+    (wants(options, FIELDS.packets) ? PART.packets : 0) |
+    (wants(options, FIELDS.errors) ? PART.errors : 0);
   return {
     tick: tickFor(options.interval, MAX_TICK),
     isFlexible: !options.isIntervalGiven,
+    // Traffic is checked against its link, and a change of link is told beside errors.
     parts:
-      (wants(options, FIELDS.utilization) ? PART.bytes : 0) |
-      (wants(options, FIELDS.packetSize) ? PART.bytes | PART.mix : 0) |
-      (wants(options, FIELDS.packets) ? PART.packets : 0) |
-      (wants(options, FIELDS.errors) ? PART.errors : 0) |
+      ofPorts |
+      (ofPorts !== 0 || wants(options, FIELDS.width) ? PART.link : 0) |
       (wants(options, FIELDS.temperature) ? PART.temperature : 0),
+    ...(options.ports && chosen.length < ports.length && { ports: chosen }),
   };
 }
 
@@ -72,7 +79,7 @@ export class ChipFeed implements Feed, OwnershipListener {
     this.sampled = chip;
     this.ticks = new TickCounter(output.costs);
     this.upstreamLink = new UpstreamLink(options.sysfs, chip.address);
-    this.ownership = new ChipOwnership(chip, demandOf(options), options, this);
+    this.ownership = new ChipOwnership(chip, demandOf(chip, options), options, this);
     this.ownership.start();
   }
 

@@ -6,8 +6,8 @@ export const CHIP_SLOT = {
 } as const;
 export const PORT_SLOT = { bytes: 0, packets: 2, errors: 4, link: 8, mix: 9 } as const;
 
-/** What the reader is asked to read: a sum of these. Links are always read, and packets and their mix need bytes. */
-export const PART = { bytes: 1, packets: 2, errors: 4, temperature: 8, mix: 16 } as const;
+/** What the reader is asked to read: a sum of these. Packets and their mix need bytes. */
+export const PART = { bytes: 1, packets: 2, errors: 4, temperature: 8, mix: 16, link: 32 } as const;
 
 /** The first slot of the chip's `index`th port. Given the number of ports, the number of slots. */
 export function firstSlotOf(index: number): number {

@@ -2,7 +2,7 @@ import { addon } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
 import { Sampler } from '../../native/sampler.js';
 import { MILLISECOND } from '../../support/time.js';
-import { CHIP_SLOT, firstSlotOf } from './layout.js';
+import { CHIP_SLOT, firstSlotOf, PART } from './layout.js';
 import type { OpenChip } from './library.js';
 import type { Demand } from './share/protocol.js';
 import type { ShareServer } from './share/server.js';
@@ -17,10 +17,17 @@ export const MAX_TICK = 100 * MILLISECOND;
 export const affordableTick = (sweep: number): number =>
   Math.min(Math.round((5 * sweep) / MILLISECOND) * MILLISECOND, MAX_TICK);
 
+/** The temperature belongs to no port. */
+const partsOf = (port: number, demands: readonly Demand[]): number =>
+  demands.reduce(
+    (all, { parts, ports }) => all | (ports?.includes(port) === false ? parts & PART.temperature : parts),
+    0,
+  );
+
 /** The sampler of a chip whose lock we hold. It reads what this process and its clients need, and no more. */
 export class OwnedChip {
   private readonly sampler: Sampler;
-  private readonly select: (parts: number) => void;
+  private readonly select: (demands: readonly Demand[]) => void;
   private readonly shortestTick: number;
   private tick: number;
   private sweep = 0;
@@ -42,10 +49,10 @@ export class OwnedChip {
       Int32Array.from(chip.ports, ({ id }) => id),
       slotFile,
     );
-    this.select = select;
+    this.select = (demands) => select(Uint8Array.from(chip.ports, ({ id }) => partsOf(id, demands)));
     this.tick = demand.tick;
     this.shortestTick = Math.min(minInterval, demand.tick);
-    select(demand.parts);
+    this.select([demand]);
     this.sampler = new Sampler(reader, firstSlotOf(chip.ports.length), this.tick, this.shortestTick);
     server.open({
       hello: { pid: process.pid, shortestTick: this.shortestTick, chip: description },
@@ -91,7 +98,7 @@ export class OwnedChip {
 
   private adapt(): void {
     const demands = [this.demand, ...this.server.demands];
-    this.select(demands.reduce((all, { parts }) => all | parts, 0));
+    this.select(demands);
     this.retime();
     // Clients must not depend on how often this process takes its own batches.
     clearInterval(this.publisher);

@@ -1,4 +1,4 @@
-import { defineSeries, DIRECTIONS, type Labels } from '../../model/table.js';
+import { defineSeries, type Labels } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
 import { linkCapacity } from '../../pci/link.js';
@@ -7,7 +7,7 @@ import type { TableWriter } from '../../sampling/table-writer.js';
 import { SECOND } from '../../support/time.js';
 import { ERROR_TYPES, FIELDS } from './fields.js';
 import { PORT_SLOT } from './layout.js';
-import { type AddSeries, PortDirection } from './port-direction.js';
+import type { AddSeries } from './port-traffic.js';
 
 /**
  * Bytes per second on the wire, which is also the vendor's formula. A Gen6 link spends part of that on its flits, but
@@ -23,12 +23,11 @@ const UNKNOWN = -1;
 
 const describeLink = (link: number): string => (link === DOWN ? 'down' : `Gen${link >> 8} x${link & 255}`);
 
-/** The series of one port, and its share of the chip's open window. */
-export class PortDecoder {
-  /** Bytes per second that the port can have carried during the latest tick. */
-  ceiling = NaN;
-  /** The larger of the two directions' bytes in the latest tick; NaN if they are missing. */
-  busiest = NaN;
+/** Takes the bytes per second that a port can have carried in a tick: at most, as packets, and at its raw rate. */
+type SetLimits = (ceiling: number, capacity: number, rawRate: number) => void;
+
+/** The link and the error counters of one port. */
+export class PortState {
   /** Set while the frames of an upstream port hold no link. */
   isLinkUnreadable = false;
   /** Set when the chip was away: a fall in a narrow register is then a reset rather than a wrap. */
@@ -38,10 +37,9 @@ export class PortDecoder {
   private link = UNKNOWN;
   private lastKnownLink = UNKNOWN;
   private raw = NaN;
-  private tickRaw = NaN;
-  private tickCapacity = NaN;
+  /** The link that the limits were last set for. */
+  private tickLink = NaN;
   private hasErrors = false;
-  readonly directions: readonly PortDirection[];
   private readonly errors = ERROR_TYPES.map(({ bits }) => new Counter({ bits }));
   private readonly errorRegisters = ERROR_TYPES.map(() => -1);
   private readonly errorsIndex: number;
@@ -51,14 +49,14 @@ export class PortDecoder {
 
   constructor(
     private readonly port: ScannedPort,
-    private readonly slot: number,
+    readonly slot: number,
     labels: Labels,
     private readonly subject: string,
     add: AddSeries,
+    private readonly setLimits: SetLimits,
     private readonly usesVendorCapacity = false,
   ) {
-    this.ceiling = this.fastest = rawRate(port.maxGeneration, port.maxWidth) || MAX_LINK_RATE;
-    this.directions = DIRECTIONS.map((direction) => new PortDirection(direction, slot, labels, subject, add));
+    this.fastest = rawRate(port.maxGeneration, port.maxWidth) || MAX_LINK_RATE;
     [this.errorsIndex] = ERROR_TYPES.map(({ type, title }) =>
       add(defineSeries(FIELDS.errors, { ...labels, type }, subject, title)),
     );
@@ -66,47 +64,43 @@ export class PortDecoder {
     this.widthIndex = add(defineSeries(FIELDS.width, labels, subject, 'Width'));
   }
 
+  /** Whether a frame with the same registers as the last would change nothing. */
+  get isSettled(): boolean {
+    const isWatchingCeiling = Number.isFinite(this.atCeilingSince);
+    return !(this.mayHaveBeenReset || this.isLinkUnreadable || isWatchingCeiling) && this.tickLink === this.link;
+  }
+
   /** The link to assume while it is unreadable. */
   lendLink(generation: number, width: number): void {
     this.lentLink = linkCapacity(generation, width) > 0 ? generation * 256 + width : UNKNOWN;
   }
 
-  /** Sets `ceiling` and `busiest` for the frame, and changes nothing that a window shows. */
+  /** Sets its limits for the frame's tick, and changes nothing that a window shows. */
   inspect(frames: Frames): void {
     const link = this.linkIn(frames);
-    if (link !== this.link || this.tickRaw !== this.raw) {
-      // The link may have changed at any moment of the tick, so the faster of the two is the limit.
-      const faster = rawRate(link >> 8, link & 255) > (this.raw || 0) ? link : this.link;
-      this.tickRaw = rawRate(faster >> 8, faster & 255);
-      this.tickCapacity = this.usesVendorCapacity ? this.tickRaw : linkCapacity(faster >> 8, faster & 255);
-      this.ceiling = this.tickRaw || this.fastest;
-    }
-    this.busiest = Math.max(
-      frames.integer(this.slot + PORT_SLOT.bytes),
-      frames.integer(this.slot + PORT_SLOT.bytes + 1),
-    );
+    // The link may have changed at any moment of the tick, so the faster of the two is the limit.
+    const faster = rawRate(link >> 8, link & 255) > (this.raw || 0) ? link : this.link;
+    if (faster === this.tickLink) return;
+    this.tickLink = faster;
+    const raw = rawRate(faster >> 8, faster & 255);
+    this.setLimits(raw || this.fastest, this.usesVendorCapacity ? raw : linkCapacity(faster >> 8, faster & 255), raw);
   }
 
-  addTraffic(frames: Frames, observed: number): void {
-    const seconds = observed / SECOND;
-    for (const side of this.directions) side.add(frames, this.tickCapacity * seconds, this.tickRaw * seconds);
-  }
-
-  /** Takes the frame's link and error registers. */
-  advance(frames: Frames, writer: TableWriter): void {
+  /** Takes the frame's link and error registers, and puts what they amount to among the table's `values`. */
+  advance(frames: Frames, writer: TableWriter, values: Float64Array): void {
     const link = this.linkIn(frames);
     if (link !== this.link) this.changeLink(link, frames.end, writer);
-    if (this.errorsIndex >= 0) this.advanceErrors(frames, writer);
-  }
-
-  /** Puts its errors and link in the writer's open window. */
-  write(writer: TableWriter): void {
-    for (let type = 0; this.hasErrors && type < this.errors.length; type++) {
-      writer.setTotal(this.errorsIndex + type, this.errors[type]);
+    if (this.errorsIndex >= 0) {
+      this.advanceErrors(frames, writer);
+      this.errors.forEach(({ origin, offset }, type) => {
+        values[this.errorsIndex + type] = this.hasErrors ? origin + offset : NaN;
+      });
+    } else {
+      this.mayHaveBeenReset = false;
     }
-    if (this.widthIndex >= 0 && this.link !== UNKNOWN) {
-      writer.set(this.widthIndex, this.link & 255);
-      if (this.link !== DOWN) writer.set(this.generationIndex, this.link >> 8);
+    if (this.widthIndex >= 0) {
+      values[this.widthIndex] = link === UNKNOWN ? NaN : link & 255;
+      values[this.generationIndex] = link === UNKNOWN || link === DOWN ? NaN : link >> 8;
     }
   }
 

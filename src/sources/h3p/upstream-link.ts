@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readTexts } from '../../native/read-files.js';
 import { generationOf, parseLink } from '../../pci/link.js';
-import type { PortDecoder } from './port-decoder.js';
+import type { PortState } from './port-state.js';
 
 /**
  * The library reads the upstream link from config space, which a sampler that has dropped root can no longer see.
@@ -17,7 +17,7 @@ export class UpstreamLink {
     );
   }
 
-  lendTo(port: PortDecoder): void {
+  lendTo(port: PortState): void {
     if (this.isReading) return;
     this.isReading = true;
     void readTexts(this.paths).then(([speed, width]) => {

@@ -8,13 +8,12 @@ const CLEAR_LINE = '\r\x1b[K';
 
 /** Tells how a recording grows: in one line that is rewritten, or else in lines that come ever more rarely. */
 export class Progress implements Sink {
-  private values = 0;
   private began = NaN;
   private elapsed = 0;
   private nextLine = SECOND;
 
   constructor(
-    private readonly bytes: () => number,
+    private readonly stored: () => { readonly values: number; readonly size: number } | undefined,
     private readonly rewrites: boolean,
   ) {}
 
@@ -24,12 +23,9 @@ export class Progress implements Sink {
     warn(message);
   };
 
-  write({ time, samples }: Batch): void {
+  write({ time }: Batch): void {
     if (Number.isNaN(this.began)) this.began = time;
     this.elapsed = time - this.began;
-    for (const { offsets } of samples) {
-      for (let at = 0; at < offsets.length; at++) if (!Number.isNaN(offsets[at])) this.values++;
-    }
     if (this.rewrites) {
       process.stderr.write(CLEAR_LINE + this.describe());
     } else if (this.elapsed >= this.nextLine) {
@@ -44,6 +40,7 @@ export class Progress implements Sink {
 
   describe(): string {
     const seconds = (this.elapsed / SECOND).toFixed(1);
-    return `${seconds} s, ${this.values.toLocaleString('en')} values, ${withPrefix(this.bytes(), 'B')}`;
+    const { values = 0, size = 0 } = this.stored() ?? {};
+    return `${seconds} s, ${values.toLocaleString('en')} values, ${withPrefix(size, 'B')}`;
   }
 }

@@ -66,20 +66,25 @@ export async function record(run: RecordRun): Promise<RecordOutcome> {
   const { options, path, overwrite, application } = run;
   const signalled = stopRequested();
   const others = await Promise.all(options.sinks.map(chooseSink));
-  const analysis = new RangeAnalysis();
   const capture = startCapture(run);
+  const analysis = new RangeAnalysis({ hasRanges: capture !== undefined });
   const silence = new SilenceCheck();
   let file: FileSink | undefined;
   const progress = new Progress(
-    () => file?.size ?? 0,
+    () => file,
     process.stderr.isTTY && process.env.TERM !== 'dumb' && application.length === 0,
   );
-  const own = (name: string, create: SinkChoice['create']): SinkChoice => ({ name, target: undefined, create });
+  const own = (name: string, create: SinkChoice['create'], keepsNoSamples = true): SinkChoice => ({
+    name,
+    target: undefined,
+    create,
+    keepsNoSamples,
+  });
   // The file comes last, so that --force destroys nothing when a source or another sink cannot start.
   const choices = [
     ...others,
     eventLog,
-    own('summary', () => analysis),
+    own('summary', () => analysis, !capture),
     own('progress', () => progress),
     own(
       'file',

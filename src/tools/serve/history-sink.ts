@@ -6,5 +6,6 @@ import { warn } from '../../support/text.js';
 export async function chooseHistorySink({ history, historySize }: Options): Promise<SinkChoice[]> {
   if (history === undefined && historySize !== undefined) warn('No history is kept: that needs --history DIR.');
   if (history === undefined || history.trim().toLowerCase() === 'off') return [];
-  return [{ name: 'history', target: history, create: (await import('../../../exporters/history/index.js')).default }];
+  const { default: create } = await import('../../../exporters/history/index.js');
+  return [{ name: 'history', target: history, create, keepsNoSamples: true }];
 }

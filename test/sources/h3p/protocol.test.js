@@ -134,7 +134,7 @@ describe('the sharing protocol', () => {
   });
 
   it('refuses a long message from its header alone', () => {
-    assert.throws(() => asOwner([Buffer.from([1, 1, 0, 0, 2, 0, 0, 0])]), /257 bytes is over the limit of 256/);
+    assert.throws(() => asOwner([Buffer.from([1, 4, 0, 0, 2, 0, 0, 0])]), /1025 bytes is over the limit of 1024/);
   });
 
   it('splits many frames into messages within the limit', () => {

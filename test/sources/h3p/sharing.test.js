@@ -147,7 +147,7 @@ describe('sharing a simulated switch', () => {
       return socket;
     };
     assert.match(await text(call(Buffer.concat([subscribe, subscribe]))), /may only subscribe, once/);
-    assert.match(await text(call('GET / HTTP/1.1\r\n\r\n')), /over the limit of 256/);
+    assert.match(await text(call('GET / HTTP/1.1\r\n\r\n')), /over the limit of 1024/);
 
     const crowd = Array.from({ length: MAX_CLIENTS }, () => call(subscribe).resume());
     await owner.scrapeUntil((scrape) => scrape.value(CLIENTS) === MAX_CLIENTS);

@@ -7,7 +7,7 @@ import { firstSlotOf } from '../layout.js';
 
 const PROTOCOL_VERSION = 2;
 export const MESSAGE = { hello: 1, subscribe: 2, frames: 3, refusal: 4, others: 5 } as const;
-export const MAX_CLIENT_MESSAGE = 256;
+export const MAX_CLIENT_MESSAGE = 1024;
 export const MAX_OWNER_MESSAGE = 2 ** 20;
 const HEADER_BYTES = 8;
 
@@ -31,6 +31,8 @@ export interface Demand {
   readonly tick: number;
   /** A sum of PART. */
   readonly parts: number;
+  /** The ids of those whose parts it wants, if not all. */
+  readonly ports?: readonly number[];
   /** Whether the tick may be longer, where sweeps are slow. */
   readonly isFlexible: boolean;
 }
@@ -166,9 +168,12 @@ export function decodeHello(message: Message): Hello {
 
 export function decodeSubscribe(message: Message): Demand {
   const content = decodeJson(message, MESSAGE.subscribe);
+  const { ports } = content;
+  check(ports === undefined || Array.isArray(ports), 'the list of ports');
   return {
     tick: tickOf(content.tick),
-    parts: whole(content.parts, 'the parts', 0, 31),
+    parts: whole(content.parts, 'the parts', 0, 63),
+    ...(ports && { ports: ports.map((id) => whole(id, 'a port id', 0, 1023)) }),
     isFlexible: content.isFlexible === true,
   };
 }
