@@ -23,6 +23,7 @@ const scans = new WeakMap<Options, Promise<OpenChip[]>>();
 export interface OpenChip extends Chip {
   readonly library: Handle<'h3p'>;
   readonly handle: number;
+  readonly libraryVersion: string;
 }
 
 /** The first function with the ids that the library accepts. Unlike the library, this needs no root. */
@@ -111,7 +112,7 @@ async function scanChips(options: Options): Promise<OpenChip[]> {
     ? `/usr/local/lib/${DEFAULT_LIBRARY}`
     : DEFAULT_LIBRARY;
   const path = options.simulate ? builtPath('h3p_simulator.node') : (options.h3pLibrary ?? installed);
-  const { library, simulated, chips } = await scanLibrary(path, options).catch(async (error: unknown) => {
+  const { library, version, simulated, chips } = await scanLibrary(path, options).catch(async (error: unknown) => {
     throw error instanceof Failure ? error : await explainLoadFailure(messageOf(error), path, options);
   });
   if (chips.length === 0) throw await explainNoChips(options);
@@ -126,7 +127,8 @@ async function scanChips(options: Options): Promise<OpenChip[]> {
   }
   return usable.map((chip) => {
     const { index, handle, model, serial, ports } = chip;
-    return { index, address: formatPciAddress(chip), model, serial, simulated, ports, library, handle };
+    const address = formatPciAddress(chip);
+    return { index, address, model, serial, simulated, ports, library, handle, libraryVersion: version };
   });
 }
 
