@@ -56,8 +56,8 @@ async function secondsOf(args, sysfs, expected) {
 async function* expectFigure(sysfs, file) {
   const [plain, checked] = [[], []];
   for (let run = 0; run < 2 * RUNS; run++) {
-    plain.push(await secondsOnce(['doctor'], sysfs, /^0 errors/m));
-    checked.push(await secondsOnce(['doctor', '--expect', file], sysfs, /^0 errors/m));
+    plain.push(await secondsOnce(['doctor'], sysfs, /^Fit for a job: 0 errors/m));
+    checked.push(await secondsOnce(['doctor', '--expect', file], sysfs, /^Fit for a job: 0 errors/m));
   }
   const [value, note] = [median(checked) / median(plain), `${median(checked).toFixed(2)} s`];
   yield { name: 'doctor --expect on 517 functions, against doctor', value, unit: 'x', atMost: 1.25, note };
