@@ -17,6 +17,7 @@
       "sources": [
         "native/sampler/realtime.cpp",
         "native/sampler/sampler.cpp",
+        "native/sampler/tick_pool.cpp",
         "native/readers/file_reader.cpp",
         "native/readers/h3p_library.cpp",
         "native/readers/h3p_reader.cpp",

@@ -36,6 +36,7 @@ class GpuReader : public Reader {
 
   [[nodiscard]] size_t valueCount() const override { return queries_.size() + 1; }
   void read(Frame& frame) override;
+  [[nodiscard]] bool sharesThreads() const override { return true; }
 
   // Valid until the next call.
   std::span<const Answer> answer();

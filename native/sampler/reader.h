@@ -21,6 +21,9 @@ class Reader {
 
   // Nanoseconds of each tick in which the device counts nothing.
   [[nodiscard]] virtual int64_t blindTime() const { return 0; }
+
+  // Whether it is one of many alike, whose ticks are better taken together (tick_pool.h). Its interval is then fixed.
+  [[nodiscard]] virtual bool sharesThreads() const { return false; }
 };
 
 }  // namespace lanescope

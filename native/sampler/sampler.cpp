@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "sampler/clock.h"
+#include "sampler/tick_pool.h"
 
 namespace lanescope {
 
@@ -32,10 +33,13 @@ class Sampler::Worker {
       last = !sleepUntilNext(deadline);
       tick();
     }
-    reader_.reset();  // closes its files now, not when JavaScript collects the sampler
-    const std::lock_guard lock(mutex);
-    stopped = true;
-    changed.notify_all();
+    finish();
+  }
+
+  void tickInPool(int64_t missed, bool isLast) {
+    missed_ += missed;
+    tick();
+    if (isLast) finish();
   }
 
   std::vector<uint64_t> words;
@@ -48,6 +52,13 @@ class Sampler::Worker {
   std::condition_variable changed;
 
  private:
+  void finish() {
+    reader_.reset();  // closes its files now, not when JavaScript collects the sampler
+    const std::lock_guard lock(mutex);
+    stopped = true;
+    changed.notify_all();
+  }
+
   // Moves `deadline` to the tick that is now due. False if asked to stop instead.
   bool sleepUntilNext(int64_t& deadline) {
     std::unique_lock lock(mutex);
@@ -101,9 +112,14 @@ class Sampler::Worker {
   int64_t previousEnd_ = 0;
 };
 
-Sampler::Sampler(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capacity)
-    : worker_(std::make_shared<Worker>(std::move(reader), intervalNs, capacity)) {
-  std::thread([worker = worker_] { worker->run(); }).detach();
+Sampler::Sampler(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capacity) {
+  const bool sharesThreads = reader->sharesThreads();
+  worker_ = std::make_shared<Worker>(std::move(reader), intervalNs, capacity);
+  if (sharesThreads) {
+    leavePool_ = joinTickPool(intervalNs, std::bind_front(&Worker::tickInPool, worker_));
+  } else {
+    std::thread([worker = worker_] { worker->run(); }).detach();
+  }
 }
 
 Sampler::~Sampler() { stop(); }
@@ -119,6 +135,7 @@ void Sampler::setInterval(int64_t intervalNs) {
 }
 
 void Sampler::stop() {
+  if (leavePool_) leavePool_();
   const std::lock_guard lock(worker_->mutex);
   worker_->stopping = true;
   worker_->changed.notify_all();

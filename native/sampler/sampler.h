@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "sampler/reader.h"
@@ -15,6 +16,7 @@ namespace lanescope {
 // Where the reader's blind time matters, the deadlines wander at random about their mean, so that it keeps no phase
 // against periodic traffic.
 // The thread is never joined and shares ownership of all it touches, so a reader that hangs cannot block its owner.
+// A reader that shares threads has its ticks from tick_pool.h instead.
 class Sampler {
  public:
   Sampler(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capacity);
@@ -36,6 +38,7 @@ class Sampler {
  private:
   class Worker;
   std::shared_ptr<Worker> worker_;
+  std::function<void()> leavePool_;  // if its reader shares threads
 };
 
 }  // namespace lanescope

@@ -6,11 +6,11 @@
 
 #include "sampler/clock.h"
 #include "test/check.h"
+#include "test/wait.h"
 
 namespace lanescope::test {
 namespace {
 
-constexpr int64_t kPatience = 20 * kSecond;
 constexpr int64_t kHour = 3600 * kSecond;
 using Words = std::vector<uint64_t>;
 
@@ -27,12 +27,6 @@ struct ScriptedReader final : Reader {
   std::function<void(int)> during;
   std::atomic<int> ticks = 0;
 };
-
-void sleepMilliseconds(int count) { std::this_thread::sleep_for(std::chrono::milliseconds(count)); }
-
-void waitFor(const std::function<bool()>& condition) {
-  for (const int64_t deadline = now() + kPatience; !condition(); sleepMilliseconds(1)) check(now() < deadline);
-}
 
 std::vector<Words> take(Sampler& sampler, size_t count) {
   std::vector<Words> frames(count, Words(sampler.frameWords()));
