@@ -4,16 +4,16 @@ import type { Counter } from '../../sampling/counter.js';
 import { NativeFeed } from '../../sampling/native-feed.js';
 import type { DevicePlan, SlotPlan } from '../../sampling/slot-decoder.js';
 import type { SourceOutput } from '../../sampling/source-output.js';
-import type { Discovery, Feed } from '../../sampling/source.js';
+import type { Discovery } from '../../sampling/source.js';
 import { type Options, wants } from '../../settings/options.js';
 import { entryOf, grouped } from '../../support/collections.js';
 import { messageOf } from '../../support/errors.js';
 import { withPrefix } from '../../support/text.js';
-import { MILLISECOND, SECOND } from '../../support/time.js';
+import { SECOND } from '../../support/time.js';
 import { Probe } from './probe.js';
 import { Refusals } from './refusals.js';
+import { RescanningFeed } from './rescanning-feed.js';
 
-const RESCAN_INTERVAL = 5 * SECOND;
 const SLOW_INTERVAL = SECOND;
 
 /** One unsigned integer in a kernel file. Of several for one series, the first that is not refused is read. */
@@ -119,13 +119,10 @@ function startReading(
 }
 
 /** Reads the devices' files on the native clock, and starts again when the devices or their capacities change. */
-class CounterFilesFeed implements Feed {
-  private feeds: NativeFeed[] = [];
+class CounterFilesFeed extends RescanningFeed<NativeFeed> {
   private readonly counters: Map<string, Counter>;
   private readonly refuted = new WeakSet<Counter>();
-  private readonly timer: NodeJS.Timeout;
   private rescanning = false;
-  private stopped = false;
 
   constructor(
     private devices: readonly FileDevice[],
@@ -134,24 +131,11 @@ class CounterFilesFeed implements Feed {
     private readonly options: Options,
     private readonly output: SourceOutput,
   ) {
+    super();
     this.counters = entryOf(totals, output, () => new Map<string, Counter>());
     this.start();
     this.refusals.tell(this.output);
-    this.timer = setInterval(() => void this.rescan(), RESCAN_INTERVAL / MILLISECOND).unref();
-  }
-
-  collect(): void {
-    for (const feed of this.feeds) feed.collect();
-  }
-
-  checkStall(time: number): void {
-    for (const feed of this.feeds) feed.checkStall(time);
-  }
-
-  async stop(): Promise<void> {
-    this.stopped = true;
-    clearInterval(this.timer);
-    await Promise.all(this.feeds.map((feed) => feed.stop()));
+    this.keepRescanning(() => this.rescan());
   }
 
   /** A thread for each interval. Slow files have their own in any case. */
