@@ -36,10 +36,10 @@ export function functionOf(sysfs: string, folder: string): string | undefined {
   return pciAddressOf(sysfs, folder) ?? pciAddressOf(sysfs, join(folder, 'device'));
 }
 
-/** The driver of an entry in a class. */
+/** The driver that is bound to the device with this folder. */
 export function driverOf(folder: string): string | undefined {
   try {
-    return basename(readlinkSync(join(folder, 'device/driver')));
+    return basename(readlinkSync(join(folder, 'driver')));
   } catch {
     return undefined;
   }

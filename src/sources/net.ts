@@ -115,7 +115,7 @@ function choose(options: Options): Interface[] {
     const folder = folderOf(sysfs, name);
     const address = pciAddressOf(sysfs, folder);
     if (isExcluded(options, name) || excluded.has(address ?? '')) return [];
-    const driver = driverOf(folder);
+    const driver = driverOf(join(folder, 'device'));
     return { name, folder, address, driver, isWired: hasDevice(name) && !PARAVIRTUAL_DRIVERS.has(driver ?? '') };
   });
 }

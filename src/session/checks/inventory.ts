@@ -1,5 +1,5 @@
-import { existsSync, readlinkSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { FileResult } from '../../native/read-files.js';
 import { AER_FILES } from '../../pci/aer.js';
 import { type ConfigSpace, readConfigSpaces } from '../../pci/config-space.js';
@@ -7,6 +7,7 @@ import { type Fabric, readFabric } from '../../pci/fabric.js';
 import { nameOf, type PciFunction, subtreeOf } from '../../pci/functions.js';
 import { PciNames } from '../../pci/pci-names.js';
 import { HungRead, readEachUnlessHung } from '../../pci/read-each.js';
+import { driverOf } from '../../pci/sysfs.js';
 import type { Options } from '../../settings/options.js';
 import { type Finding, findingOn } from './finding.js';
 
@@ -27,18 +28,10 @@ export interface Inventory extends Fabric {
   about(each: PciFunction, finding: Omit<Finding, 'device'>): Finding;
 }
 
-function driverOf({ folder }: PciFunction): string {
-  try {
-    return basename(readlinkSync(join(folder, 'driver')));
-  } catch {
-    return '';
-  }
-}
-
 function findGpuDrivers(sysfs: string, { functions }: Fabric): Map<PciFunction, string> {
   const gpus = functions.filter(({ kind }) => kind === 'gpu');
-  const isTold = existsSync(join(sysfs, 'bus/pci/drivers')) || gpus.some(driverOf);
-  return new Map(isTold ? gpus.map((gpu) => [gpu, driverOf(gpu)]) : []);
+  const isTold = existsSync(join(sysfs, 'bus/pci/drivers')) || gpus.some(({ folder }) => driverOf(folder));
+  return new Map(isTold ? gpus.map((gpu) => [gpu, driverOf(gpu.folder) ?? '']) : []);
 }
 
 async function readConfigs(fabric: Fabric): Promise<Configs> {

@@ -58,7 +58,7 @@ export function findPorts(options: Options): RdmaPort[] {
       .map((port) => ({
         name: `${adapter} port ${port}`,
         subject: `${adapter} port ${port}${address ? ` (${address})` : ''}`,
-        driver: driverOf(adapterFolder),
+        driver: driverOf(join(adapterFolder, 'device')),
         adapterFolder,
         folder: join(adapterFolder, 'ports', port),
         labels: { adapter, port, ...(address && { device: address }) },
