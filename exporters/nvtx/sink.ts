@@ -1,4 +1,3 @@
-import { hostname } from 'node:os';
 import type { Batch } from '../../src/model/batch.js';
 import { HEALTH_SOURCE } from '../../src/model/health.js';
 import type { Samples } from '../../src/model/samples.js';
@@ -43,7 +42,7 @@ function noteOf(
   const { subject, link } = series[rows[0].index];
   const cut = (text: string): string => text.slice(0, 300);
   return {
-    ...{ group, host: hostname(), source, device, title: cut(title), simulated, chip, subject: cut(subject), link },
+    ...{ group, source, device, title: cut(title), simulated, chip, subject: cut(subject), link },
     rows: rows.map(({ index, scale }) => ({
       role: series[index].field.role,
       direction: series[index].direction,

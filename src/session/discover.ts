@@ -64,7 +64,7 @@ export async function searchSources(
 }
 
 /** Whether a search's failure is worth telling the user. */
-export function isFault({ required }: Search, failure: Failure): boolean {
+function isFault({ required }: Search, failure: Failure): boolean {
   return required || !(failure instanceof Absent);
 }
 

@@ -3,7 +3,7 @@ import { chromium } from 'playwright-core';
 import { onPath } from '../../src/nsys/locations.js';
 import { needPeer } from './peers.js';
 
-export const findChromium = () => ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath)[0];
+const findChromium = () => ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath)[0];
 
 export function launchChromium(executablePath = findChromium()) {
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });

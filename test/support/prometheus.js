@@ -25,7 +25,7 @@ export function promtool(args, input) {
 }
 
 /** Asks a Prometheus query API, and gives `{ labels, value }` for each series of the answer. */
-export async function instantQuery(origin, query) {
+async function instantQuery(origin, query) {
   const answer = await (await fetch(`${origin}/api/v1/query?${new URLSearchParams({ query })}`)).json();
   assert.equal(answer.status, 'success', `${query}: ${answer.error}`);
   return answer.data.result.map(({ metric, value }) => ({ labels: metric, value: Number(value[1]) }));

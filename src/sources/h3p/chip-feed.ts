@@ -57,7 +57,7 @@ function demandOf({ ports }: Chip, options: Options): Demand {
 const layoutOf = ({ ports }: Chip): string => ports.map(({ id }) => id).join();
 
 /** One chip's tables, whichever process samples it. */
-export class ChipFeed implements Feed, OwnershipListener {
+class ChipFeed implements Feed, OwnershipListener {
   private readonly ownership: ChipOwnership;
   private readonly upstreamLink: UpstreamLink;
   private decoder: ChipDecoder;
