@@ -7,18 +7,21 @@ import type { Timeline } from '../../src/native/timeline.js';
 import { encodeNote, type GroupNote } from '../../src/nsys/group-notes.js';
 import { entryOf } from '../../src/support/collections.js';
 import { printable } from '../../src/support/text.js';
-import { now } from '../../src/support/time.js';
+import { now, SECOND } from '../../src/support/time.js';
 import type { Layout, Row } from './layout.js';
 import { RangeRows } from './ranges.js';
 import { type Columns, isConstant, SampleBuffer } from './sample-buffer.js';
 
 /** Each group costs memory in nsys for the whole run, and processes come and go without end. */
 const MAX_GROUPS = 20_000;
+/** A process that is back within this time, as after a fault of its GPU, draws in the same rows. */
+const MIN_PROCESS_ABSENCE = 30 * SECOND;
 
 /** A counter group of the timeline. It outlives a table, so that the table's successor draws in the same rows. */
 interface Group {
   readonly id: number;
   readonly rowCount: number;
+  readonly isOfProcess: boolean;
   /** The rows without a fixed axis that have had no value yet. */
   readonly blankRows: Set<number>;
   lastEnd: number;
@@ -54,6 +57,8 @@ function noteOf(
 /** Draws batches on the Nsight Systems timeline. */
 export class NvtxSink implements Sink {
   private readonly groups = new Map<string, Group>();
+  private registeredGroups = 0;
+  private forgotAt = -Infinity;
   private readonly drawings = new WeakMap<Table, readonly Drawing[]>();
   private readonly buffer: SampleBuffer;
 
@@ -72,27 +77,40 @@ export class NvtxSink implements Sink {
     this.ranges = new RangeRows(timeline);
   }
 
-  write({ samples, events, tables, ranges }: Batch): void {
+  write({ samples, events, tables, ranges, time }: Batch): void {
     this.ranges.add(ranges);
     // Groups are registered in the order of the tables, whichever has samples first.
     for (const table of tables) this.drawingsOf(table);
     for (const each of samples) this.draw(each, this.drawingsOf(each.table));
+    if (time - this.forgotAt >= MIN_PROCESS_ABSENCE) this.forgetEndedProcesses(tables, time);
     if (this.isLive) this.markBeginning(samples);
     // A plugin runs before the profile begins, and what it says then goes at the start.
     for (const { time, message } of events)
       this.timeline.mark(Math.max(time, this.timeline.recordingSince), printable(message));
   }
 
-  /** The viewer fills a row that holds nothing but gaps, unless it has something higher to scale by. That lasts a nanosecond. */
   close(): void {
     this.ranges.close();
     for (const [device, { domain, observed, time }] of this.undrawnShares) {
       if (time > 0) this.timeline.note(domain, encodeNote({ device, observed: observed / time }));
     }
-    for (const { id, lastEnd, blankRows, rowCount } of this.groups.values()) {
-      if (blankRows.size === 0 || lastEnd === -Infinity) continue;
-      const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? NO_VALUE : NaN));
-      this.timeline.submit(Uint32Array.of(id, 1), Float64Array.of(lastEnd + 1), values);
+    for (const group of this.groups.values()) this.endBlankRows(group);
+  }
+
+  /** The viewer fills a row that holds nothing but gaps, unless it has something higher to scale by. That lasts a nanosecond. */
+  private endBlankRows({ id, lastEnd, blankRows, rowCount }: Group): void {
+    if (blankRows.size === 0 || lastEnd === -Infinity) return;
+    const values = Float64Array.from({ length: rowCount }, (_, row) => (blankRows.has(row) ? NO_VALUE : NaN));
+    this.timeline.submit(Uint32Array.of(id, 1), Float64Array.of(lastEnd + 1), values);
+  }
+
+  private forgetEndedProcesses(tables: readonly Table[], time: number): void {
+    this.forgotAt = time;
+    const listed = new Set(tables.flatMap((table) => this.drawingsOf(table).map(({ group }) => group)));
+    for (const [key, group] of this.groups) {
+      if (!group.isOfProcess || listed.has(group) || time - group.lastEnd < MIN_PROCESS_ABSENCE) continue;
+      this.endBlankRows(group);
+      this.groups.delete(key);
     }
   }
 
@@ -162,14 +180,15 @@ export class NvtxSink implements Sink {
   }
 
   private groupFor(key: string, rows: readonly PlacedRow[], table: Table): Group | undefined {
-    if (!this.groups.has(key) && this.groups.size < MAX_GROUPS) {
+    if (!this.groups.has(key) && this.registeredGroups < MAX_GROUPS) {
       const [{ domain, group }] = rows;
       const id = this.timeline.addGroup(domain, group, rows, `${domain}/${group}`);
       const note = noteOf(`${domain}/${group}`, rows, table);
       if (note.rows.some(({ role }) => role)) this.timeline.note(domain, encodeNote(note));
       const blankRows = new Set(rows.flatMap(({ max }, row) => (max === undefined ? row : [])));
-      this.groups.set(key, { id, rowCount: rows.length, blankRows, lastEnd: -Infinity });
-      if (this.groups.size === MAX_GROUPS) {
+      const isOfProcess = 'pid' in table.series[rows[0].index].labels;
+      this.groups.set(key, { id, rowCount: rows.length, isOfProcess, blankRows, lastEnd: -Infinity });
+      if (++this.registeredGroups === MAX_GROUPS) {
         this.timeline.mark(now(), `Lanescope draws at most ${MAX_GROUPS} groups of rows; later ones are left out`);
       }
     }

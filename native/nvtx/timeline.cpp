@@ -12,6 +12,7 @@
 
 #include "binding/detached.h"
 #include "nvtx/counters.h"
+#include "nvtx/profiler.h"
 #include "sampler/clock.h"
 
 namespace {
@@ -33,7 +34,8 @@ class Timeline : public Napi::Addon<Timeline> {
   Timeline(Napi::Env /*env*/, Napi::Object exports) {
     DefineAddon(exports, {InstanceMethod<&Timeline::attach>("attach"), InstanceMethod<&Timeline::addGroup>("addGroup"),
                           InstanceMethod<&Timeline::submit>("submit"), InstanceMethod<&Timeline::mark>("mark"),
-                          InstanceMethod<&Timeline::range>("range"), InstanceMethod<&Timeline::note>("note")});
+                          InstanceMethod<&Timeline::range>("range"), InstanceMethod<&Timeline::note>("note"),
+                          InstanceMethod<&Timeline::isProfiled>("isProfiled")});
   }
 
  private:
@@ -48,6 +50,9 @@ class Timeline : public Napi::Addon<Timeline> {
         },
         [](Napi::Env env, int64_t time) { return Napi::Number::New(env, static_cast<double>(time)); });
   }
+
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+  Napi::Value isProfiled(const Napi::CallbackInfo& info) { return Napi::Boolean::New(info.Env(), profilerAttached()); }
 
   struct Group {
     nvtxDomainHandle_t domain;

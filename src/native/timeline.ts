@@ -24,7 +24,11 @@ export interface Timeline {
   note(domain: string, text: string): void;
 }
 
-type TimelineAddon = Omit<Timeline, 'recordingSince'> & { attach(): Promise<number> };
+type TimelineAddon = Omit<Timeline, 'recordingSince'> & { attach(): Promise<number>; isProfiled(): boolean };
+
+const ignore = (): void => undefined;
+/** The addon keeps every name and message for good, as NVTX wants. With no profiler to read them, that is a leak. */
+const UNPROFILED = { addGroup: () => 0, submit: ignore, mark: ignore, range: ignore, note: ignore };
 
 let attached: Promise<Timeline> | undefined;
 
@@ -36,5 +40,7 @@ export function loadTimeline(): TimelineAddon {
 /** In a plugin, it settles once the profile has begun. That takes seconds if the profile is already over. */
 export function attachTimeline(): Promise<Timeline> {
   const addon = loadTimeline();
-  return (attached ??= detached(addon.attach()).then((recordingSince) => Object.assign(addon, { recordingSince })));
+  return (attached ??= detached(addon.attach()).then((recordingSince) =>
+    Object.assign(addon.isProfiled() ? addon : UNPROFILED, { recordingSince }),
+  ));
 }

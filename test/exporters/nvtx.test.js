@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { NvtxSink } from '../../dist/exporters/nvtx/sink.js';
 import { PackedSamples } from '../../dist/src/model/samples.js';
-import { batchOf, HEAT, RATE, tableOf } from '../support/made-up.js';
+import { builtPath } from '../../dist/src/native/load.js';
+import { attachTimeline } from '../../dist/src/native/timeline.js';
+import { batchOf, batchWith, HEAT, RATE, tableOf } from '../support/made-up.js';
 
 const layout = ({ field }) => ({ domain: 'd', group: 'g', name: field.name, unit: '', scale: 1, isSteady: true });
 
@@ -77,5 +80,39 @@ describe('the NVTX sink', () => {
 
   it('ends a row of nothing but gaps with what nsys exports for no value, which keeps the viewer from filling it', () => {
     assert.deepEqual(drawn([[10, 20, 1, NaN]]).at(-1), [21, NaN, 1e-323]);
+  });
+
+  it('forgets a process that has been gone for a minute, and ends its blank row, but keeps the rows of a device', () => {
+    const [added, ended] = [[], []];
+    const addGroup = (domain, name) => added.push(name);
+    const submit = ([id], times, [value]) => value === 1e-323 && ended.push(added[id - 1]);
+    const byLabel = (series) => ({ ...layout(series), group: Object.values(series.labels).join() });
+    const sink = new NvtxSink({ recordingSince: 0, addGroup, note() {}, submit }, byLabel);
+    const play = (seconds, ...labels) => {
+      for (let second = 0; second < seconds; second++)
+        sink.write(
+          batchWith(
+            tableOf([HEAT], labels),
+            labels.map(() => NaN),
+          ),
+        );
+    };
+    const all = [{ pid: 'stays' }, { pid: 'leaves' }, { id: 'device' }];
+    play(1, ...all);
+    play(25, all[0]);
+    play(10, ...all);
+    assert.deepEqual([added, ended], [['stays', 'leaves', 'device'], []]);
+    play(61, all[0]);
+    play(1, ...all);
+    assert.deepEqual([added, ended], [['stays', 'leaves', 'device', 'leaves'], ['leaves']]);
+  });
+
+  it('registers nothing outside a profiler, where nobody would read it', async function () {
+    if (!existsSync(builtPath('timeline.node'))) this.skip();
+    const timeline = await attachTimeline();
+    assert.deepEqual(
+      ['a', 'b'].map((name) => timeline.addGroup('d', name, [{ name, unit: '' }], name)),
+      [0, 0],
+    );
   });
 });
