@@ -42,7 +42,7 @@ export class OwnedChip {
     private readonly server: ShareServer,
     private readonly onFrames: (frames: Frames, tick: number) => void,
   ) {
-    const { library, handle, ...description } = chip;
+    const { library, handle, index, address, model, serial, simulated, ports } = chip;
     const { reader, select } = addon().h3pReader(
       library,
       handle,
@@ -55,7 +55,11 @@ export class OwnedChip {
     this.select([demand]);
     this.sampler = new Sampler(reader, firstSlotOf(chip.ports.length), this.tick, this.shortestTick);
     server.open({
-      hello: { pid: process.pid, shortestTick: this.shortestTick, chip: description },
+      hello: {
+        pid: process.pid,
+        shortestTick: this.shortestTick,
+        chip: { index, address, model, serial, simulated, ports },
+      },
       beforeChange: () => this.collect(),
       afterChange: () => this.adapt(),
     });
