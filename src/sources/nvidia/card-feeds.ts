@@ -6,6 +6,7 @@ import type { Frames } from '../../native/frames.js';
 import type { Counter } from '../../sampling/counter.js';
 import { NativeFeed } from '../../sampling/native-feed.js';
 import { type Poll, PolledFeed } from '../../sampling/polled-feed.js';
+import type { SlotPlan } from '../../sampling/slot-decoder.js';
 import type { EventDetails, SourceOutput } from '../../sampling/source-output.js';
 import { type Options } from '../../settings/options.js';
 import { MILLISECOND, now, SECOND } from '../../support/time.js';
@@ -44,9 +45,14 @@ export function weightOf(elapsed: number, interval: number): number {
   return elapsed <= 3 * interval ? elapsed / SECOND : 0;
 }
 
+/** Spelt out, so that all have one shape: the decoder looks into each on every tick. */
+function slotOf({ series, rate, lapses, scale, bit, bits, fastest, ceiling }: Quantity, slot: number): SlotPlan {
+  return { slot, series, rate, lapses, scale, bit, bits, fastest, ceiling };
+}
+
 function startNative(gpu: Gpu, quantities: Quantity[], info: Series[], context: FeedContext): NativeFeed {
   const queries = quantities.map(({ query }) => query);
-  const slots = quantities.map((quantity, slot) => ({ ...quantity, slot }));
+  const slots = quantities.map(slotOf);
   const fastest = gpu.hasWideCounters ? undefined : quantities.find((each) => each.fastest)?.fastest;
   const whySilent = (frames: Frames): string => reasonOf(frames.integer(queries.length));
   const plan = {
@@ -88,11 +94,11 @@ function sumsPoll(gpu: Gpu, quantities: Quantity[], info: Series[], { options, c
 
 /**
  * The PCIe counters may be read several times in an interval, and a gauge beside them would be read as often for
- * nothing. So gauges go with the next pace wherever that is no slower. The memory in use stays: it is quick to read,
- * and shows that the GPU still answers if its counters fail.
+ * nothing. So gauges go with the next pace wherever that is no slower. Memory stays: it is quick to read, and
+ * shows that the GPU still answers if its counters fail.
  */
-function paceOf({ pace, series: { field } }: Quantity, options: Options): Pace {
-  const mayMove = pace === 'fast' && field.kind === 'gauge' && field !== GPU_FIELDS.memoryUsed;
+function paceOf({ pace, query, series }: Quantity, options: Options): Pace {
+  const mayMove = pace === 'fast' && series.field.kind === 'gauge' && query[0] !== 'memory';
   return mayMove && intervalOf('medium', options) === intervalOf('fast', options) ? 'medium' : pace;
 }
 

@@ -73,13 +73,14 @@ export class ProcessPolls {
     const table = tableOf(gpu);
     const count = cardSeries(gpu, GPU_FIELDS.processes, 'GPU', 'Processes');
     const totals = this.totalsOf('card', [gpu]);
+    const values = new Map<Series, number>();
     const read: Poll['read'] = async () => {
       const answer = await addon().nvmlProcesses(gpu.handle);
       const { compute, graphics } = answer;
-      const values = new Map<Series, number>([[count, NaN]]);
       // Half a list would look like processes that have ended.
       const problem = problemOf([compute.status]) ?? problemOf([graphics.status]);
-      if (problem !== undefined || isRefusal(compute.status)) return [{ ...table, info, values, problem }];
+      if (problem !== undefined || isRefusal(compute.status))
+        return [{ ...table, info, values: new Map([[count, NaN]]), problem }];
 
       const [lists, time] = [listsOf(gpu, answer), now()];
       const seconds = weightOf(time - (this.latest.get(gpu)?.time ?? NaN), this.interval);

@@ -17,16 +17,19 @@ interface Entry {
   lastSeen: number;
 }
 
-const TITLES: Record<ProcessMeasure, string> = {
-  memory: 'Memory',
-  utilization: 'Utilization',
-  memoryActivity: 'Memory activity',
-  running: 'Running',
-  time: 'Time',
-  samples: 'Samples',
-  memoryTime: 'Memory over time',
-  cards: 'GPUs',
-  cardMask: 'GPU mask',
+/** `usage` is undefined once the process has finished. */
+type Reading = (sums: Sums, usage: Usage | undefined) => number | undefined;
+
+const MEASURES: Record<ProcessMeasure, { title: string; read: Reading }> = {
+  memory: { title: 'Memory', read: (_, usage) => usage?.memory },
+  utilization: { title: 'Utilization', read: (_, usage) => usage?.utilization },
+  memoryActivity: { title: 'Memory activity', read: (_, usage) => usage?.memoryActivity },
+  running: { title: 'Running', read: (sums) => sums.running },
+  time: { title: 'Time', read: (sums) => sums.time },
+  samples: { title: 'Samples', read: (sums) => sums.samples },
+  memoryTime: { title: 'Memory over time', read: (sums) => sums.memoryTime },
+  cards: { title: 'GPUs', read: (_, usage) => usage?.cards },
+  cardMask: { title: 'GPU mask', read: (_, usage) => usage?.cardMask },
 };
 
 export interface TotalsPlan {
@@ -43,20 +46,26 @@ export interface TotalsPlan {
 export class ProcessTotals {
   private readonly entries = new Map<number, Entry>();
   private readonly afterlife: number;
+  /** For each of the plan's fields. */
+  private readonly readings: readonly Reading[];
 
   constructor(private readonly plan: TotalsPlan) {
     const hasSums = plan.fields.some(([measure, { kind }]) => kind === 'counter' || measure === 'running');
     this.afterlife = hasSums ? AFTERLIFE : 0;
+    this.readings = plan.fields.map(([measure]) => MEASURES[measure].read);
   }
 
-  /** Takes the processes that are there now, which stand for the last `seconds`, and adds every series to `values`. */
+  /**
+   * Takes the processes that are there now, which stand for the last `seconds`, and sets every series in `values`.
+   * That may be the map of the last call: series that have expired are deleted from it.
+   */
   async record(
     usages: ReadonlyMap<number, Usage>,
     time: number,
     seconds: number,
     values: Map<Series, number>,
   ): Promise<void> {
-    if (!this.hasJust(usages)) await this.admit(usages, time);
+    if (!this.hasJust(usages)) await this.admit(usages, time, values);
     for (const [pid, entry] of this.entries) {
       const usage = usages.get(pid);
       const { sums, series } = entry;
@@ -68,12 +77,8 @@ export class ProcessTotals {
         entry.lastSeen = time;
       }
       sums.running = usage ? 1 : 0;
-      this.plan.fields.forEach(([measure], index) => {
-        values.set(
-          series[index],
-          measure in sums ? sums[measure as keyof Sums] : (usage?.[measure as keyof Usage] ?? NaN),
-        );
-      });
+      for (let index = 0; index < series.length; index++)
+        values.set(series[index], this.readings[index](sums, usage) ?? NaN);
     }
   }
 
@@ -84,14 +89,18 @@ export class ProcessTotals {
     return true;
   }
 
-  private async admit(usages: ReadonlyMap<number, Usage>, time: number): Promise<void> {
+  private async admit(usages: ReadonlyMap<number, Usage>, time: number, values: Map<Series, number>): Promise<void> {
     const { entries, plan } = this;
+    const forget = (pid: number): void => {
+      for (const series of entries.get(pid)?.series ?? []) values.delete(series);
+      entries.delete(pid);
+    };
     // A pid that comes back after it had finished is another process.
     const newcomers = [...usages.keys()].filter((pid) => !entries.get(pid)?.sums.running);
-    for (const pid of newcomers) entries.delete(pid);
+    for (const pid of newcomers) forget(pid);
     for (const [pid, { lastSeen }] of entries) {
       const isCrowded = entries.size + newcomers.length > plan.maxProcesses;
-      if (!usages.has(pid) && (isCrowded || time - lastSeen >= this.afterlife)) entries.delete(pid);
+      if (!usages.has(pid) && (isCrowded || time - lastSeen >= this.afterlife)) forget(pid);
     }
 
     if (newcomers.length === 0) return;
@@ -100,7 +109,9 @@ export class ProcessTotals {
     (await plan.labelsOf(pids)).forEach((who, index) => {
       const labels = { ...plan.labels, ...who };
       const subject = ['Process', who.pid, who.process, plan.suffix].filter(Boolean).join(' ');
-      const series = plan.fields.map(([measure, field]) => defineSeries(field, labels, subject, TITLES[measure]));
+      const series = plan.fields.map(([measure, field]) =>
+        defineSeries(field, labels, subject, MEASURES[measure].title),
+      );
       entries.set(pids[index], { series, sums: { running: 0, time: 0, samples: 0, memoryTime: 0 }, lastSeen: time });
     });
   }

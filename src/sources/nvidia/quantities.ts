@@ -12,7 +12,7 @@ import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 /** Each pace has a reader per GPU, so that a slow call holds up neither a faster one nor another GPU. */
 export type Pace = 'fast' | 'medium' | 'slow' | 'estimate' | 'sums' | 'links';
 
-export interface Quantity extends Omit<SlotPlan, 'slot'> {
+export interface Quantity extends Omit<SlotPlan, 'slot' | 'parts'> {
   readonly pace: Pace;
   readonly query: NvmlQuery;
   /** For drivers that refuse `query`. */

@@ -150,8 +150,8 @@ describe('nvidia: the life of a process series', () => {
       maxProcesses,
       labelsOf,
     });
+    const values = new Map();
     return async (second, seconds, memories) => {
-      const values = new Map();
       const usages = new Map(Object.entries(memories).map(([pid, memory]) => [Number(pid), { memory }]));
       await totals.record(usages, second * 1e9, seconds, values);
       return (name) =>
@@ -181,6 +181,7 @@ describe('nvidia: the life of a process series', () => {
     const record = totalsOf(10);
     for (const second of [0, 1, 2]) await record(second, 1, second < 2 ? { 5: 100 } : {});
     assert.deepEqual((await record(3, 1, { 5: 1 }))('samples_total'), { 5: 1 });
+    assert.deepEqual((await record(20, 1, { 6: 1 }))('samples_total'), { 6: 1 });
   });
 
   it('at its limit prefers the largest, and running processes to finished ones', async () => {
