@@ -3,8 +3,14 @@ import { pipeline } from 'node:stream';
 import { constants, createGunzip } from 'node:zlib';
 import { codeOf } from '../support/errors.js';
 
-const CHUNK_LENGTH = 2 ** 18;
+export const CHUNK_LENGTH = 2 ** 18;
 const GZIP_MAGIC = Buffer.of(0x1f, 0x8b);
+
+/** A file that is still to be read. */
+export interface Content {
+  readonly size: number;
+  readonly chunks: Iterator<Buffer>;
+}
 
 /** The first `size` bytes of a file or pipe. */
 export async function* chunksOf(file: FileHandle, size: number): AsyncGenerator<Buffer> {

@@ -6,7 +6,7 @@ import { Damage } from '../support/shapes.js';
 import { listed } from '../support/text.js';
 import { decodeRows, decodeSchema } from './arrow-reader.js';
 import { BatchDecoder } from './batch-decoder.js';
-import { ByteReader, chunksOf } from './byte-reader.js';
+import { ByteReader, chunksOf, type Content } from './byte-reader.js';
 import { FORMAT_VERSION } from './format.js';
 import type { Machine } from './machine.js';
 import { MessageReader } from './message-reader.js';
@@ -34,6 +34,9 @@ export interface Recorded extends AsyncIterable<Batch> {
 
 /** It was cut short before it held a batch. */
 export class NoBatches extends Failure {}
+
+const unreadable = (path: string, error: unknown): Failure =>
+  error instanceof Failure ? error : new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
 
 export function earliestTime(batches: readonly Batch[], { withEvents = true } = {}): number {
   const times = batches.flatMap(({ time, samples, events }) => [
@@ -84,14 +87,18 @@ export class Recording implements Recorded {
       return await new Recording(path, await ByteReader.of(chunksOf(file, size)), { file, size }).begin();
     } catch (error) {
       await file?.close();
-      throw error instanceof Failure ? error : new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
+      throw unreadable(path, error);
     }
   }
 
   /** Likewise for a segment of a history, whose tables may go on from the one before. */
-  static async ofSegment(path: string, content: Buffer, tableReader?: TableReader): Promise<Recording> {
-    tableReader?.beginSegment();
-    return new Recording(path, await ByteReader.of([content].values()), { size: content.length, tableReader }).begin();
+  static async ofSegment(path: string, { size, chunks }: Content, tableReader: TableReader): Promise<Recording> {
+    tableReader.beginSegment();
+    try {
+      return await new Recording(path, await ByteReader.of(chunks), { size, tableReader }).begin();
+    } catch (error) {
+      throw unreadable(path, error);
+    }
   }
 
   get notice(): string | undefined {
@@ -195,7 +202,7 @@ export class Recording implements Recorded {
         const notice = readerNotice(earliestTime(batches), 'error', 'Damaged samples were left out before this');
         return batches.with(0, { ...batches[0], events: [notice, ...batches[0].events] });
       } catch (error) {
-        if (!(error instanceof Damage)) throw new Failure(`Cannot read ${path}: ${reasonOf(error)}.`);
+        if (!(error instanceof Damage)) throw unreadable(path, error);
         const remedy = this.ahead ? `"head -c ${position}" keeps what is before that.` : 'Record again.';
         throw new Failure(`${path} is damaged after byte ${position}: ${error.message}. ${remedy}`);
       }

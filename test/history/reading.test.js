@@ -1,8 +1,19 @@
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import {
+  copyFileSync,
+  cpSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { GapFinder } from '../../dist/src/analysis/gaps.js';
+import { readContents } from '../../dist/src/tools/history/contents.js';
 import { assertNear, assertRefusal, lanescope } from '../support/cli.js';
 import { tempFolder, writeTree } from '../support/files.js';
 import {
@@ -97,6 +108,64 @@ describe('reading a history', () => {
     assert.match(messagesOf(read).at(-1), /no longer has the/);
     assert.equal(read.last(BYTES, { port: 0 }), 300e9);
     assert.equal(gapsOf(read).length, 2);
+  });
+
+  it('leaves out a segment that was copied to a later number, and counts nothing twice', async () => {
+    const copy = copyOf(folder);
+    const name = segmentsOf(copy)[1].replace('00000002', '00000009');
+    copyFileSync(join(copy, segmentsOf(copy)[1]), join(copy, name));
+    const read = await readExcerpt(copy);
+    assert.deepEqual(
+      [read.batches.length, read.notice],
+      [written.length, `${name} is out of order, and was left out.`],
+    );
+  });
+
+  it('reads a segment that gigabytes of zeros follow', async () => {
+    const copy = copyOf(folder);
+    truncateSync(join(copy, segmentsOf(copy)[1]), 2 ** 33);
+    assert.equal((await readExcerpt(copy)).batches.length, written.length);
+  });
+
+  it('refuses a version that is a pipe, a device or huge, without reading it', async () => {
+    const makers = [
+      (path) => execFileSync('mkfifo', [path]),
+      (path) => symlinkSync('/dev/zero', path),
+      (path) => writeFileSync(path, Buffer.alloc(2 ** 21)),
+    ];
+    for (const make of makers) {
+      const copy = copyOf(folder);
+      const path = join(copy, 'lanescope-history.json');
+      rmSync(path);
+      make(path);
+      const message = `Cannot read ${path}: it is not a plain file of at most 1 MiB. Remove it.`;
+      await assert.rejects(readExcerpt(copy), { message });
+      await assert.rejects(writeHistory([], { folder: copy }), { message });
+    }
+  });
+
+  it('lists no incident from a file that is huge, or has an impossible count or time', () => {
+    const copy = copyOf(folder);
+    const path = join(copy, 'lanescope-00000003-incidents.json');
+    const [sound] = JSON.parse(readFileSync(path, 'utf8'));
+    const wrong = [{ count: -1 }, { count: 0.5 }, { last: sound.first - 1e9 }, { unknown: ' '.repeat(2 ** 20) }];
+    for (const change of wrong) {
+      writeFileSync(path, JSON.stringify([{ ...sound, ...change }]));
+      const { incidents, unreadable } = readContents(copy);
+      assert.deepEqual([incidents, unreadable], [[], [segmentsOf(copy)[2]]]);
+    }
+  });
+
+  it('takes a name with more zeros for no list of incidents, and writes no segment whose name it cannot read', async () => {
+    const copy = writeTree({ 'lanescope-000000001-incidents.json': '[]' }, copyOf(folder));
+    assert.deepEqual(readContents(copy).unreadable, []);
+    const last = segmentsOf(copy).at(-1);
+    renameSync(join(copy, last), join(copy, last.replace(/\d{8}/, '9'.repeat(15))));
+    const [before, told] = [segmentsOf(copy), []];
+    const options = { folder: copy, log: (message) => told.push(message), countFailure() {} };
+    await writeHistory(play(1), options).catch(({ message }) => told.push(message));
+    assert.match(told.join(), /No number is left after that of segment 9{15}/);
+    assert.deepEqual(segmentsOf(copy), before);
   });
 
   it('gives the same span again, although the folder has grown and lost its oldest', async () => {

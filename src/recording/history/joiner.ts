@@ -1,9 +1,11 @@
 import type { Batch } from '../../model/batch.js';
 import { PackedSamples, type Samples } from '../../model/samples.js';
+import type { Table } from '../../model/table.js';
+import { Failure } from '../../support/errors.js';
 import { SECOND } from '../../support/time.js';
 import { formatSpan } from '../dates.js';
 import { earliestTime, readerNotice } from '../recording.js';
-import type { Segment } from './layout.js';
+import type { Listed } from './snapshot.js';
 import { Totals } from './totals.js';
 
 /** Stands for the time between two runs where the wall clock says that there was none. */
@@ -30,10 +32,17 @@ export function shifted(batch: Batch, shift: number): Batch {
 export class Joiner {
   private readonly totals = new Totals();
   private shift = 0;
-  private previous: { readonly segment: Segment; readonly batch: Batch } | undefined;
+  private previous: { readonly segment: Listed; readonly batch: Batch } | undefined;
+  /** How far each table has come in this run, on that run's clock. */
+  private ends = new WeakMap<Table, number>();
 
-  join(stored: Batch, segment: Segment): Batch {
+  /** Throws a Failure for what goes back in time within a run, as a segment does that was copied to another name. */
+  join(stored: Batch, segment: Listed): Batch {
     const { previous } = this;
+    if (previous?.segment.run !== segment.run) this.ends = new WeakMap();
+    else if (!this.follows(previous.batch, stored))
+      throw new Failure(`${segment.name} is out of order, and was left out.`);
+    for (const { table, end, count } of stored.samples) this.ends.set(table, end[count - 1]);
     const cause = previous && previous.segment !== segment && this.cross(previous, stored, segment);
     const samples = stored.samples.map((each) => this.totals.continue(each, segment.run));
     const batch = shifted({ ...stored, samples }, this.shift);
@@ -43,8 +52,15 @@ export class Joiner {
     return { ...batch, events: [readerNotice(resumed, 'info', cause), ...batch.events] };
   }
 
+  private follows(previous: Batch, { time, samples }: Batch): boolean {
+    return (
+      time + this.shift >= previous.time &&
+      samples.every(({ table, start }) => start[0] >= (this.ends.get(table) ?? -Infinity))
+    );
+  }
+
   /** Sets the shift for a new segment. Returns what to say of the gap before it, if there is one. */
-  private cross(previous: NonNullable<Joiner['previous']>, first: Batch, { run, number }: Segment): string | undefined {
+  private cross(previous: NonNullable<Joiner['previous']>, first: Batch, { run, number }: Listed): string | undefined {
     const began = earliestTime([first], { withEvents: false });
     const isRestart = run !== previous.segment.run;
     if (isRestart) this.shift = first.wallClockOffset - previous.batch.wallClockOffset;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { groupNameOf } from '../../support/accounts.js';
 import { codeOf, Failure, reasonOf } from '../../support/errors.js';
 import { MILLISECOND } from '../../support/time.js';
+import { CHUNK_LENGTH, type Content } from '../byte-reader.js';
 import { checkVersion, listFolder, type Listing } from './layout.js';
 
 /** The writer removes the oldest first, so those are the ones to hold. */
@@ -88,22 +89,34 @@ export class Snapshot {
     });
   }
 
-  /** Undefined if it has been removed. */
-  read(segment: Listed): Buffer | undefined {
-    const held = this.held.get(segment);
-    const file = held ?? atSegment(this.folder, segment, hold);
-    if (!file) return undefined;
-    try {
-      const bytes = Buffer.allocUnsafe(this.sizes.get(segment) ?? file.size);
-      return bytes.subarray(0, readSync(file.descriptor, bytes, 0, bytes.length, 0));
-    } finally {
-      if (!held) closeSync(file.descriptor);
-    }
+  /** Its bytes, a piece at a time, since nothing but its writer bounds its size. Undefined if it has been removed. */
+  read(segment: Listed): Content | undefined {
+    const size = this.sizes.get(segment) ?? atSegment(this.folder, segment, (path) => statSync(path).size);
+    return size === undefined ? undefined : { size, chunks: this.chunksOf(segment, size) };
   }
 
   /** After this, a segment can be read only while the writer keeps it. */
   release(): void {
     for (const { descriptor } of this.held.values()) closeSync(descriptor);
     this.held.clear();
+  }
+
+  /** One that is not held is opened for each piece, so that a reader who stops early leaves nothing open. */
+  private *chunksOf(segment: Listed, size: number): Generator<Buffer> {
+    for (let position = 0; position < size;) {
+      const held = this.held.get(segment);
+      const file = held ?? atSegment(this.folder, segment, hold);
+      if (!file) return;
+      const bytes = Buffer.allocUnsafe(Math.min(size - position, CHUNK_LENGTH));
+      let length;
+      try {
+        length = readSync(file.descriptor, bytes, 0, bytes.length, position);
+      } finally {
+        if (!held) closeSync(file.descriptor);
+      }
+      if (length === 0) return;
+      position += length;
+      yield bytes.subarray(0, length);
+    }
   }
 }
