@@ -5,7 +5,7 @@ import { fromCondaForge } from '../scripts/peers.js';
 import { Collected } from '../test/support/batches.js';
 import { lanescope } from '../test/support/cli.js';
 import { tempFolder, writeTree } from '../test/support/files.js';
-import { playTables, readRecording, switchTable, writeRecording } from '../test/support/recordings.js';
+import { playTables, readRecording, steadyValue, switchTable, writeRecording } from '../test/support/recordings.js';
 import { commandCost } from './command-cost.js';
 
 const PORTS = 25;
@@ -32,6 +32,18 @@ function noisyRecording(seconds) {
   const valueOf = ({ field }, window) =>
     field.kind === 'counter' ? window * 1_000_003 : Math.random() * (field.role === 'rate' ? 6e10 : 1);
   return writeRecording(playTables([table], seconds, valueOf));
+}
+
+/** 300,000 ranges, with the longest names, of which no two in a row are the same series. */
+function* manyNamedRanges() {
+  let count = 0;
+  for (const batch of playTables([switchTable()], 12, steadyValue)) {
+    const ranges = Array.from({ length: 5000 }, (_, at) => {
+      const [start, name] = [batch.time - 2e8 + at * 4e4, `${at % 4000}`.padEnd(248, '_')];
+      return { name, domain: '', pid: 1, thread: 1 + (count++ >> 12), start, end: start + 1000 };
+    });
+    yield { ...batch, ranges };
+  }
 }
 
 function interfaces(count) {
@@ -150,4 +162,11 @@ export default async function* figures() {
     };
   }
   yield* besidePyarrow(short, valuesIn(SHORT));
+  const { megabytes } = await cost('export', '--format', 'parquet', await writeRecording(manyNamedRanges()));
+  yield {
+    name: 'Export to parquet of ranges with many long names: peak memory',
+    value: megabytes,
+    unit: 'MB',
+    atMost: 200,
+  };
 }

@@ -153,6 +153,26 @@ for row in zip(*table.to_pydict().values()): print(json.dumps(row))`,
     lines.forEach((line, at) => assert.deepEqual(JSON.parse(line), expected[at]));
   });
 
+  it('gets each of many ranges with long names, which end a row group early', async () => {
+    const [batch] = playTables([switchTable()], 0.2, () => NaN);
+    const ranges = Array.from({ length: 12_000 }, (_, at) => {
+      return {
+        name: `${at % 11_000}`.padEnd(200, '_'),
+        domain: '',
+        pid: 1,
+        thread: 1,
+        start: BEGAN + at,
+        end: BEGAN + 2 * at,
+      };
+    });
+    const [groups, rows] = await exportAndRun(
+      await writeRecording([{ ...batch, ranges }]),
+      `print(file.num_row_groups)
+print(json.dumps(list(zip(*table.select(["subject", "start", "value"]).to_pydict().values()))))`,
+    );
+    assert.deepEqual([groups, JSON.parse(rows)], ['2', ranges.map(({ name }, at) => [name, at / 1e9, at / 1e9])]);
+  });
+
   it('reads a Parquet export without a total, and one without a row', async () => {
     const print = 'print(table.num_rows, table["total"].null_count)';
     for (const [valueOf, counts] of [

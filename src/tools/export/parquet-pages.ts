@@ -89,6 +89,11 @@ export class TextColumn {
   private readonly texts = new ByteWriter();
   private readonly runs = new Runs(2);
 
+  /** Bytes of its distinct texts. */
+  get size(): number {
+    return this.texts.offset;
+  }
+
   add(text: string, rows: number): void {
     let index = this.indexes.get(text);
     if (index === undefined) {

@@ -15,6 +15,8 @@ import {
 import { perSeries, samplesOf, TEXT_COLUMNS, textCells } from './rows.js';
 
 const MAX_TOTAL = 2n ** 64n - 1n;
+/** Bytes of one column's distinct texts in a row group, which bounds memory where ranges have many long names. */
+const MAX_TEXT_BYTES = 2 ** 21;
 const TWO_32 = 2 ** 32;
 
 const required = { repetition_type: 'REQUIRED' } as const;
@@ -90,13 +92,17 @@ class RowGroup {
 
   constructor(private readonly began: number) {}
 
+  get isFull(): boolean {
+    return this.rows === MAX_GROUP_ROWS || this.runs.texts.some(({ size }) => size > MAX_TEXT_BYTES);
+  }
+
   begin({ count }: Samples, wallClockOffset: number): void {
     if (this.entries.length < count) this.entries = new Int32Array(count);
     this.entries.fill(-1, 0, count);
     this.wallClockOffset = BigInt(Math.round(wallClockOffset));
   }
 
-  /** Adds the measured values of a series, from window `from` until the group is full. Returns the next window. */
+  /** Adds the measured values of a series, from window `from` up to the last row of a group. Returns the next window. */
   add(samples: Samples, index: number, from: number, { cells, hasTotal }: ReturnType<typeof aboutSeries>[0]): number {
     const { entries, runs, rows: rowsBefore } = this;
     const { offsets, origins, count, table } = samples;
@@ -189,7 +195,7 @@ export default async function* parquet(excerpt: Excerpt): AsyncGenerator<Uint8Ar
       for (const [index, about] of aboutSeries(samples.table).entries()) {
         for (let window = 0; window < samples.count;) {
           window = group.add(samples, index, window, about);
-          if (group.rows === MAX_GROUP_ROWS) yield file.addGroup(group.rows, group.take());
+          if (group.isFull) yield file.addGroup(group.rows, group.take());
         }
       }
     }
