@@ -1,7 +1,7 @@
 // What NVIDIA's GPM measures. Under MIG each has a series for each GPU instance.
 
 import type { Field } from '../../../model/field.js';
-import { gpuField } from './fields.js';
+import { gpuField } from './define-field.js';
 
 const activity = (name: string, what: string, dcgm: string, hidden?: true): Field =>
   gpuField(`gpu_${name}_ratio`, 'ratio', 'utilization', `${what}, over the latest second. Needs Hopper or later.`, {

@@ -1,5 +1,6 @@
 import type { Field, Unit } from '../../../model/field.js';
-import { gpuField, MEMORY_RANGE } from './fields.js';
+import { gpuField } from './define-field.js';
+import { MEMORY_RANGE } from './fields.js';
 
 /** Where a process is counted: on one card, or over all cards on which it has any, a compute or a graphics context. */
 export type ProcessScope = 'card' | 'all' | 'compute' | 'graphics';
