@@ -11,6 +11,8 @@ export interface BuiltInContext extends SinkContext {
   readonly isDaemon?: boolean;
   /** Those of the live session that feeds it, if one does. */
   readonly options?: Options;
+  /** Asks that the next batch come by this time. Without it, a sink that `asksForBatches` may wait a second for one. */
+  readonly wantBatchBy?: (time: number) => void;
   /** Where the batches come from. It never rejects. */
   readonly describeMachine?: () => Promise<Machine | undefined>;
 }

@@ -1,6 +1,6 @@
-import { hostname } from 'node:os';
 import { detectResources, envDetector, type Resource, resourceFromAttributes } from '@opentelemetry/resources';
 import { MeterProvider, type ResourceMetrics } from '@opentelemetry/sdk-metrics';
+import { hostname } from 'node:os';
 import type { Sink } from '../../src/model/sink.js';
 import { packageVersion } from '../../src/support/package.js';
 import { SECOND, within } from '../../src/support/time.js';
@@ -42,7 +42,10 @@ export default async function createOtlpSink(context: BuiltInContext): Promise<S
   const reader = new PushReader(settings, send, (outcome) => outages.report(outcome));
   const provider = new MeterProvider({ resource: describeMachine(context), readers: [reader] });
   return {
-    write: (batch) => reader.write(batch),
+    write(batch) {
+      reader.write(batch);
+      context.wantBatchBy?.(reader.nextExport);
+    },
     async close() {
       tls.close();
       const closed = provider.shutdown().then(() => current.client.close());

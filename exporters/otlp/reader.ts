@@ -30,6 +30,11 @@ export class PushReader extends MetricReader {
     this.interval = interval;
   }
 
+  /** An export goes with the first batch from this time on. */
+  get nextExport(): number {
+    return this.due ?? 0;
+  }
+
   write(batch: Batch): void {
     this.producer.write(batch);
     const time = now();

@@ -3,14 +3,16 @@ import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import type { Batch } from '../../src/model/batch.js';
 import { HEALTH_FIELDS } from '../../src/model/health.js';
-import { now, SECOND } from '../../src/support/time.js';
+import { MILLISECOND, now, SECOND, within } from '../../src/support/time.js';
 import { LiveMetrics } from '../common/live-metrics.js';
 import type { Access } from './access.js';
 import { CONTENT_TYPES, type Format, render } from './exposition.js';
 import { negotiate } from './negotiate.js';
 
-/** Batches come five times a second, whatever the interval. */
+/** Batches come at least once a second, whatever the interval. */
 const STALL_TIME = 5 * SECOND;
+/** Prometheus stamps values with the time of its scrape, so older ones would make its rates uneven. */
+const MAX_AGE = 200 * MILLISECOND;
 
 interface Reply {
   readonly status: number;
@@ -38,14 +40,21 @@ export class Endpoint {
   private readonly bodies = new Map<string, Promise<Buffer>>();
   private lastWrite = now();
   private simulated = false;
+  /** Set while scrapes wait for the next batch. */
+  private refreshing: Promise<unknown> | undefined;
+  private onWrite: (() => void) | undefined;
 
-  constructor(private readonly access: Access) {}
+  constructor(
+    private readonly access: Access,
+    private readonly wantBatchBy?: (time: number) => void,
+  ) {}
 
   write(batch: Batch): void {
     this.metrics.write(batch);
     this.bodies.clear();
     this.lastWrite = now();
     this.simulated = batch.tables.some((table) => table.simulated);
+    this.onWrite?.();
   }
 
   async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -79,8 +88,16 @@ export class Endpoint {
     if (path !== '/metrics') return { status: 404, body: 'Not found. The metrics are at /metrics.\n' };
     const { format, gzip } = negotiate(headers);
     const about = { 'Content-Type': CONTENT_TYPES[format], Vary: 'Accept, Accept-Encoding' };
+    if (this.wantBatchBy && now() - this.lastWrite > MAX_AGE)
+      await (this.refreshing ??= this.refresh(this.wantBatchBy));
     const body = await this.body(format, gzip);
     return { status: 200, body, headers: { ...about, ...(gzip && { 'Content-Encoding': 'gzip' }) } };
+  }
+
+  private async refresh(wantBatchBy: (time: number) => void): Promise<void> {
+    wantBatchBy(0);
+    await within(MAX_AGE, new Promise<void>((resolve) => (this.onWrite = resolve)), undefined);
+    this.refreshing = this.onWrite = undefined;
   }
 
   private body(format: Format, compressed: boolean): Promise<Buffer> {

@@ -10,7 +10,7 @@ export default async function createPrometheusSink(context: BuiltInContext): Pro
   const { target = DEFAULT_ADDRESS, log, countFailure } = context;
   const address = parseAddress(target);
   const access = new Access(context);
-  const endpoint = new Endpoint(access);
+  const endpoint = new Endpoint(access, context.wantBatchBy);
   const { server, origin } = await listen(
     address,
     access,

@@ -92,7 +92,7 @@ export class SourceOutput {
   }
 
   take(): { samples: Samples[]; events: FabricEvent[] } {
-    const samples = this.writers.flatMap((writer) => writer.take() ?? []);
+    const samples = this.writers.map((writer) => writer.take()).filter((each) => each !== undefined);
     for (const each of samples) {
       for (const { time, message, labels } of this.errorBursts.find(each))
         this.report('error-burst', message, time, each.table, { labels });

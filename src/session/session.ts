@@ -7,11 +7,11 @@ import { sameItems } from '../support/collections.js';
 import { DriverNotLoaded, Failure } from '../support/errors.js';
 import { packageVersion } from '../support/package.js';
 import { MILLISECOND, now, SECOND, within } from '../support/time.js';
+import { BatchPace } from './batch-pace.js';
 import { nothingToSample, type Search, searchSources } from './discover.js';
 import { HealthTable } from './health-table.js';
 import { RunningSource } from './running-source.js';
 
-const BATCH_INTERVAL = 200 * MILLISECOND;
 /** For this long a source has the event loop to itself, so that a switch's first sample waits for no other source. */
 const HEAD_START = 30 * MILLISECOND;
 
@@ -30,17 +30,17 @@ export class LiveSession implements Session {
     defineSeries(HEALTH_FIELDS.build, { version: packageVersion(), node_version: process.versions.node }),
   ]);
   private tables: readonly Table[] = [];
-  private lastBatch = now();
   private wallClockOffset = NaN;
   private closing: Promise<void> | undefined;
-  private wake = (): void => undefined;
+
+  private constructor(readonly pace: BatchPace) {}
 
   /**
    * Throws if a source that was asked for cannot start, or if none can. Other failures become events.
    * With `waitsForDrivers`, so does that of a source that was asked for and whose driver is not loaded yet.
    */
   static async open(options: Options, waitsForDrivers = false): Promise<LiveSession> {
-    const session = new LiveSession();
+    const session = new LiveSession(new BatchPace(options.interval));
     const starts: Promise<Failure | undefined>[] = [];
     try {
       const searches = await searchSources(options, (search) => {
@@ -80,14 +80,12 @@ export class LiveSession implements Session {
   }
 
   close(): Promise<void> {
-    this.wake();
+    this.pace.interrupt();
     return (this.closing ??= Promise.all(this.sources.map((source) => source.close())).then(() => undefined));
   }
 
   private async pause(): Promise<void> {
-    if (this.closing) return;
-    const woken = new Promise<void>((resolve) => (this.wake = resolve));
-    await within(Math.max(this.lastBatch + BATCH_INTERVAL - now(), 0), woken, undefined);
+    if (!this.closing) await this.pace.untilDue();
   }
 
   /** Resolves with the failure, if there is one to tell. */
@@ -103,9 +101,7 @@ export class LiveSession implements Session {
     for (const source of this.sources) source.eachFeed((feed) => feed.collect());
     const time = now();
     // After the whole process was held up, silence says nothing about a reader.
-    if (time - this.lastBatch < SECOND)
-      for (const source of this.sources) source.eachFeed((feed) => feed.checkStall(time));
-    this.lastBatch = time;
+    if (this.pace.noteBatch(time)) for (const source of this.sources) source.eachFeed((feed) => feed.checkStall(time));
     // Date.now() counts whole milliseconds: follow a step of the wall clock, but not that jitter.
     const offset = Date.now() * MILLISECOND - now();
     if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;

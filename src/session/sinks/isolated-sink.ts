@@ -14,7 +14,7 @@ const CLOSE_TIME = 1.3 * SECOND;
 /** Kept from dropped batches. Only a sink that has hung for good gets this far. */
 const MAX_WAITING_EVENTS = 10_000;
 
-export type Origin = Pick<BuiltInContext, 'options' | 'describeMachine'>;
+export type Origin = Pick<BuiltInContext, 'options' | 'describeMachine' | 'wantBatchBy'>;
 
 export interface AbandonableSink extends Sink {
   /** Frees what it holds, whether or not `write` and `close` have settled. Called last, and quick. */

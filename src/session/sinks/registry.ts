@@ -18,6 +18,8 @@ export interface SinkChoice {
   readonly create: (context: BuiltInContext) => Sink | Promise<Sink>;
   /** It is done with a batch's samples once its `write` has settled. If all sinks are, their memory is used again. */
   readonly keepsNoSamples?: boolean;
+  /** It calls `wantBatchBy` if it needs one within a second. If all sinks do, batches are otherwise that far apart. */
+  readonly asksForBatches?: boolean;
 }
 
 /** Finds the sink that `NAME[=TARGET]` means, without starting it. */
@@ -31,6 +33,7 @@ export async function chooseSink(text: string): Promise<SinkChoice> {
       target: isPath && target ? expandPath(target) : target,
       create: (await load()).default,
       keepsNoSamples: true,
+      asksForBatches: ['prometheus', 'otlp'].includes(name.toLowerCase()),
     };
 
   const location = (await import('./module/locate.js')).locateModule(name);
@@ -49,6 +52,7 @@ export async function chooseSink(text: string): Promise<SinkChoice> {
 export const eventLog: SinkChoice = {
   name: 'log',
   target: undefined,
+  asksForBatches: true,
   keepsNoSamples: true,
   create: ({ log }) => ({
     write({ events }) {

@@ -1,6 +1,6 @@
 import type { Batch } from '../../model/batch.js';
 import type { Options } from '../../settings/options.js';
-import { keepHeapSmall } from '../../support/heap.js';
+import { keepHeapSmall, optimizeOnlyUnderLoad } from '../engine.js';
 import { LiveSession } from '../session.js';
 import type { SinkChoice } from './registry.js';
 import { liveOrigin, SinkSet } from './sink-set.js';
@@ -24,9 +24,11 @@ export async function sampleInto(
   keepHeapSmall();
   const session = await LiveSession.open(options, waitsForDrivers);
   try {
-    const sinks = await SinkSet.open(choices, log, liveOrigin(options, log));
+    const wantBatchBy = (time: number): void => session.pace.wantBy(time);
+    const sinks = await SinkSet.open(choices, log, { ...liveOrigin(options, log), wantBatchBy });
+    const isRelaxed = !observers && choices.every(({ asksForBatches }) => asksForBatches) && session.pace.relax();
     const ended = until(session).finally(() => session.close());
-    const consumed = sinks.consume(batchesOf?.(session) ?? session, observers);
+    const consumed = sinks.consume(batchesOf?.(session) ?? session, isRelaxed ? [optimizeOnlyUnderLoad()] : observers);
     const [result] = await Promise.all([ended.finally(() => consumed), consumed]);
     return typeof result === 'number' && result !== 0 ? result : Number(sinks.failedToClose);
   } finally {

@@ -27,6 +27,8 @@ export interface OwnershipListener {
   notice(message: string): void;
 }
 
+const LOCK_CHECK_MS = 260;
+
 /** Gets one chip's frames: from our own sampler if we can take the lock, otherwise from whoever has it. */
 export class ChipOwnership {
   readonly server: ShareServer | undefined;
@@ -34,6 +36,8 @@ export class ChipOwnership {
   /** For turns at real-time priority; -1 for none. */
   private readonly slotFile: number = -1;
   private yielding: Promise<void> | undefined;
+  /** Batches may be too far apart to put a removed lock back before another process starts. */
+  private lockGuard: NodeJS.Timeout | undefined;
   private isRunDirBroken = false;
   private readonly lock: ChipLock | undefined;
   private owned: OwnedChip | undefined;
@@ -87,18 +91,26 @@ export class ChipOwnership {
 
   collect(): void {
     // What was sampled since another owner began is spoilt, so that is found out first.
-    if (this.owned && !this.yielding && !this.restoreFiles()) this.yielding = this.yield(this.owned);
+    this.guardLock();
     if (!this.yielding) this.owned?.collect();
   }
 
   async stop(): Promise<void> {
     this.isStopping = true;
+    clearTimeout(this.lockGuard);
     await this.yielding;
     if (this.owner) await this.leaveOwner(this.owner);
     // A stuck thread keeps the lock until the process ends. Otherwise it is free before the clients notice.
     if ((await this.owned?.stop()) !== false) this.lock?.close();
     this.server?.close();
     if (this.slotFile >= 0) closeSync(this.slotFile);
+  }
+
+  private guardLock(): void {
+    if (!this.owned || this.yielding || this.isStopping) return;
+    if (!this.restoreFiles()) this.yielding = this.yield(this.owned);
+    const check = (): unknown => (this.lock?.isLinked ? this.lockGuard?.refresh() : this.guardLock());
+    this.lockGuard = this.lockGuard?.refresh() ?? setTimeout(check, LOCK_CHECK_MS).unref();
   }
 
   /** Puts our lock and socket back if they were removed. False if the lock in the run folder is another's. */

@@ -83,6 +83,11 @@ export class ChipLock {
     return present ? present.ino !== fstatSync(this.file).ino : false;
   }
 
+  /** A quick look: nobody has removed or replaced our file. */
+  get isLinked(): boolean {
+    return fstatSync(this.file).nlink > 0;
+  }
+
   /** Makes sure that ours is the lock in the run folder. False if we held it and another process has the new one. */
   restore(): boolean {
     if (entryAt(this.path) !== null && !this.isReplaced) return true;

@@ -44,7 +44,7 @@ function dropPrivileges({ name, userId, groupId }: Account, { sources }: Options
   }
   const costs = [
     sources?.includes('h3p') !== false &&
-      "the link generation, width and utilization of a switch's upstream port now rest on sysfs, read five times a second",
+      "the link generation, width and utilization of a switch's upstream port now rest on sysfs, read at least once a second",
     sources?.includes('nvidia') !== false && "other users' GPU processes may lack their name, job and pod",
   ].filter(Boolean);
   return `Running as ${name}, with no capabilities. ${costs.length > 0 ? `The cost: ${costs.join('; ')}.` : 'That costs no field.'}`;

@@ -1,0 +1,65 @@
+import { MILLISECOND, now, SECOND } from '../support/time.js';
+
+const USUAL_INTERVAL = 200 * MILLISECOND;
+/** Well within the time that a ring holds. */
+const RELAXED_INTERVAL = SECOND;
+/** At this interval, no ring is cut short by its limit in bytes. */
+const MIN_RELAXED_TICK = 100 * MILLISECOND;
+/** A timer may ring this early. */
+const TIMER_SLACK = 2 * MILLISECOND;
+
+/** Decides when a session takes its next batch. On a quiet server, taking one costs more than all that is in it. */
+export class BatchPace {
+  private interval = USUAL_INTERVAL;
+  private last = now();
+  private wantedBy = Infinity;
+  private timer: NodeJS.Timeout | undefined;
+  private resume: (() => void) | undefined;
+
+  /** `tick` is the session's interval. */
+  constructor(private readonly tick: number) {}
+
+  /** For sinks that all say when they want a batch: others then come seldom. False if ticks are too short for that. */
+  relax(): boolean {
+    if (this.tick >= MIN_RELAXED_TICK) this.interval = RELAXED_INTERVAL;
+    return this.interval === RELAXED_INTERVAL;
+  }
+
+  /** The next batch comes at this time at the latest, but never sooner after the last than is usual. */
+  wantBy(time: number): void {
+    if (time >= this.wantedBy) return;
+    this.wantedBy = time;
+    if (this.resume) this.setTimer();
+  }
+
+  /** A batch is being taken. False if that is so late that the whole process must have been held up. */
+  noteBatch(time: number): boolean {
+    const isInTime = time - this.last < this.interval + 0.8 * SECOND;
+    this.last = time;
+    this.wantedBy = Infinity;
+    return isInTime;
+  }
+
+  /** Settles when the next batch is due, or on `interrupt`. */
+  untilDue(): Promise<void> {
+    return new Promise((resolve) => {
+      this.resume = resolve;
+      this.setTimer();
+    });
+  }
+
+  readonly interrupt = (): void => {
+    clearTimeout(this.timer);
+    this.resume?.();
+    this.resume = undefined;
+  };
+
+  private setTimer(): void {
+    const wanted = Math.max(this.wantedBy + TIMER_SLACK, this.last + USUAL_INTERVAL);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(
+      this.interrupt,
+      Math.max(Math.min(wanted, this.last + this.interval) - now(), 0) / MILLISECOND,
+    );
+  }
+}
