@@ -1,6 +1,6 @@
 import type { Series } from '../model/table.js';
 import type { Frames } from '../native/frames.js';
-import { formatDuration, SECOND } from '../support/time.js';
+import { formatDuration, MILLISECOND, SECOND } from '../support/time.js';
 import type { Counter } from './counter.js';
 import { type RefreshHint, type RefreshPeriod, refreshPeriodOf } from './refresh-period.js';
 import { SlotColumn, type SlotPlan } from './slot-column.js';
@@ -21,6 +21,9 @@ export interface DevicePlan extends Omit<TableSpec, 'series' | 'interval'> {
 
 /** A counter that only passes through all ones is not stuck. */
 const MIN_STUCK_TIME = SECOND;
+/** A read that is held up is stamped with its middle. A rate needs its window's length within this share. */
+const MAX_LENGTH_ERROR = 0.1;
+const MIN_HOLD_UP = MILLISECOND;
 
 /**
  * Writes one device's table from frames whose slots are plain gauges and counters.
@@ -39,6 +42,11 @@ export class SlotDecoder {
   private windowStart = NaN;
   private lastEnd = NaN;
   private lastReadTime = 0;
+  /** The shortest of late. A driver that is always slow reads at the same point of each call, which does no harm. */
+  private usualReadTime = Infinity;
+  /** How much longer than that the latest read took, and the one that opened the window. */
+  private holdUp = 0;
+  private openingHoldUp = 0;
   private hasWindow = false;
   /** The open window ends with the next tick. */
   private isEnding = false;
@@ -65,6 +73,7 @@ export class SlotDecoder {
       const { start, end } = frames;
       if (start !== this.lastEnd) this.abandonWindow(start);
       this.lastEnd = end;
+      this.timeRead(frames.readTime);
       if (this.advance(frames, start, end)) {
         this.writer.succeed(end);
         this.watchSteps(frames);
@@ -74,6 +83,11 @@ export class SlotDecoder {
         this.abandonWindow(end);
       }
     }
+  }
+
+  private timeRead(readTime: number): void {
+    this.usualReadTime = Math.min(readTime, 2 * this.usualReadTime + MIN_HOLD_UP / 100);
+    this.holdUp = readTime - this.usualReadTime < MIN_HOLD_UP ? 0 : readTime - this.usualReadTime;
   }
 
   /** Whether the frame holds anything of this device. */
@@ -135,8 +149,9 @@ export class SlotDecoder {
     const mustClose = isLast || this.isEnding || !this.hasWindow;
     if (period === 0 || this.hasGauges) {
       // A read that came late leaves too much in its window, and too little in the next.
-      if (!mustClose && isDue && period === 0 && this.isTooFast(length)) this.isEnding = true;
-      else if (mustClose || isDue) this.closeWindow(frames, end, period === 0);
+      const isUnsure = this.rated.length > 0 && (this.openingHoldUp + this.holdUp) / 2 > length * MAX_LENGTH_ERROR;
+      if (!mustClose && isDue && period === 0 && (isUnsure || this.isTooFast(length))) this.isEnding = true;
+      else if (mustClose || isDue) this.closeWindow(frames, end, period === 0 && !isUnsure);
     } else if (mustClose) {
       this.closeWindow(frames, end, length > 0.75 * period && this.rated.some(({ increase }) => increase > 0));
     } else if (this.rated.some(({ increase }) => increase !== 0)) {
@@ -176,6 +191,7 @@ export class SlotDecoder {
 
   private abandonWindow(time: number): void {
     this.windowStart = time;
+    this.openingHoldUp = this.holdUp;
     this.isEnding = false;
     for (const column of this.columns) column.increase = 0;
   }

@@ -68,6 +68,30 @@ describe('SlotDecoder', () => {
     assert.deepEqual([of('bytes'), of('lapses')[2]], [[0, 60, 800, 800, 805], 0]);
   });
 
+  /** The rates of a counter of a byte a millisecond, which each `[from, to]` read takes at its very end. */
+  function ratesOfReads(...reads) {
+    const ends = reads.map(([from, to]) => ((from + to) / 2) * MS);
+    const list = reads.map(([from, to], at) => ({
+      ...{ start: ends[Math.max(at - 1, 0)], end: ends[at], readTime: (to - from) * MS },
+      values: { 0: to },
+    }));
+    const output = new SourceOutput('test');
+    const slots = [{ slot: 0, series: series('bytes', 'counter'), rate: series('rate', 'gauge') }];
+    new SlotDecoder({ device: 'd', title: 'T', slots }, 10 * MS, output).decode(makeFrames(1, list), 10 * MS, true);
+    return new Collected([output.take()]).windows('rate').map(({ value }) => value && Math.round(value));
+  }
+  const quick = (...times) => times.map((time) => [time, time]);
+
+  it('joins a read that was held up with the next, and gives no rate if that was held up too', () => {
+    assert.deepEqual(ratesOfReads(...quick(10, 20), [30, 425], ...quick(430, 440)), [undefined, 1000, 1000, 1000]);
+    const twice = ratesOfReads(...quick(10, 20), [30, 425], [430, 825], ...quick(830, 840, 850));
+    assert.deepEqual(twice, [undefined, 1000, undefined, undefined, 1000]);
+  });
+
+  it('keeps every rate of a driver that is always slow', () => {
+    assert.deepEqual(ratesOfReads([10, 16], [20, 26], [30, 36], [40, 46]), [undefined, 1000, 1000, 1000]);
+  });
+
   it('has no rate until there are two readings', () => {
     const { of } = decode([
       [0, 500],
