@@ -3,17 +3,23 @@ import type { Timeline } from '../../src/native/timeline.js';
 
 /** The series of a table that make the rows of one group, and the factor for each. */
 export interface Columns {
-  readonly series: Int32Array;
-  readonly scales: Float64Array;
+  readonly series: readonly number[];
+  readonly scales: readonly number[];
 }
 
-/** Whether these series each have one value throughout, with no time missing between the windows. */
-export function isConstant({ offsets, origins, start, end }: Samples, series: Int32Array): boolean {
+/**
+ * Sets `moves` for each of these series: 0 if it has one value throughout, with no time missing between the windows.
+ * It goes through memory in order, which also fetches a large table several times faster than drawing it would.
+ */
+export function findMoves({ offsets, origins, start, end }: Samples, series: Int32Array, moves: Uint8Array): void {
+  moves.fill(0);
   for (let window = 1, at = origins.length; window < end.length; window++, at += origins.length) {
-    if (start[window] !== end[window - 1]) return false;
-    for (let row = 0; row < series.length; row++) if (offsets[at + series[row]] !== offsets[series[row]]) return false;
+    if (start[window] !== end[window - 1]) return void moves.fill(1);
+    for (let each = 0; each < series.length; each++) {
+      const index = series[each];
+      if (offsets[at + index] !== offsets[index]) moves[index] = 1;
+    }
   }
-  return true;
 }
 
 /**

@@ -10,7 +10,7 @@ import { printable } from '../../src/support/text.js';
 import { now, SECOND } from '../../src/support/time.js';
 import type { Layout, Row } from './layout.js';
 import { RangeRows } from './ranges.js';
-import { type Columns, isConstant, SampleBuffer } from './sample-buffer.js';
+import { type Columns, findMoves, SampleBuffer } from './sample-buffer.js';
 
 /** Each group costs memory in nsys for the whole run, and processes come and go without end. */
 const MAX_GROUPS = 20_000;
@@ -30,6 +30,15 @@ interface Group {
 interface Drawing extends Columns {
   readonly group: Group;
   readonly mergesRuns: boolean;
+}
+
+/** How a table is drawn. */
+interface Plan {
+  readonly drawings: readonly Drawing[];
+  /** The series of those that merge runs. */
+  readonly steady: Int32Array;
+  /** By series, for `findMoves`. */
+  readonly moves: Uint8Array;
 }
 
 /** What nsys itself exports for a sample that has no value. */
@@ -59,7 +68,7 @@ export class NvtxSink implements Sink {
   private readonly groups = new Map<string, Group>();
   private registeredGroups = 0;
   private forgotAt = -Infinity;
-  private readonly drawings = new WeakMap<Table, readonly Drawing[]>();
+  private readonly plans = new WeakMap<Table, Plan>();
   private readonly buffer: SampleBuffer;
 
   private readonly ranges: RangeRows;
@@ -80,8 +89,8 @@ export class NvtxSink implements Sink {
   write({ samples, events, tables, ranges, time }: Batch): void {
     this.ranges.add(ranges);
     // Groups are registered in the order of the tables, whichever has samples first.
-    for (const table of tables) this.drawingsOf(table);
-    for (const each of samples) this.draw(each, this.drawingsOf(each.table));
+    for (const table of tables) this.planOf(table);
+    for (const each of samples) this.draw(each, this.planOf(each.table));
     if (time - this.forgotAt >= MIN_PROCESS_ABSENCE) this.forgetEndedProcesses(tables, time);
     if (this.isLive) this.markBeginning(samples);
     // A plugin runs before the profile begins, and what it says then goes at the start.
@@ -106,7 +115,7 @@ export class NvtxSink implements Sink {
 
   private forgetEndedProcesses(tables: readonly Table[], time: number): void {
     this.forgotAt = time;
-    const listed = new Set(tables.flatMap((table) => this.drawingsOf(table).map(({ group }) => group)));
+    const listed = new Set(tables.flatMap((table) => this.planOf(table).drawings.map(({ group }) => group)));
     for (const [key, group] of this.groups) {
       if (!group.isOfProcess || listed.has(group) || time - group.lastEnd < MIN_PROCESS_ABSENCE) continue;
       this.endBlankRows(group);
@@ -127,13 +136,16 @@ export class NvtxSink implements Sink {
     }
   }
 
-  private draw(samples: Samples, drawings: readonly Drawing[]): void {
+  private draw(samples: Samples, { drawings, steady, moves }: Plan): void {
+    if (drawings.length === 0) return;
     const { buffer } = this;
+    const holdsStill = (index: number): boolean => moves[index] === 0;
+    if (steady.length > 0) findMoves(samples, steady, moves);
 
     buffer.reset(samples, drawings.length);
     for (const drawing of drawings) {
       const { group, series } = drawing;
-      const isOneRun = drawing.mergesRuns && isConstant(samples, series);
+      const isOneRun = drawing.mergesRuns && series.every(holdsStill);
       if (!buffer.add(samples, drawing, group, isOneRun) || group.blankRows.size === 0) continue;
       if (group.lastEnd <= this.timeline.recordingSince) continue;
       for (const row of group.blankRows) {
@@ -150,10 +162,12 @@ export class NvtxSink implements Sink {
     }
   }
 
-  private drawingsOf(table: Table): readonly Drawing[] {
-    let drawings = this.drawings.get(table);
-    if (!drawings) this.drawings.set(table, (drawings = this.arrange(table)));
-    return drawings;
+  private planOf(table: Table): Plan {
+    return entryOf(this.plans, table, () => {
+      const drawings = this.arrange(table);
+      const steady = Int32Array.from(drawings.flatMap(({ mergesRuns, series }) => (mergesRuns ? series : [])));
+      return { drawings, steady, moves: new Uint8Array(table.series.length) };
+    });
   }
 
   private arrange(table: Table): Drawing[] {
@@ -163,7 +177,7 @@ export class NvtxSink implements Sink {
       if (!row) return;
       const key = `${row.domain}\n${row.group}`;
       // Both rates come first, then what is derived from them.
-      byGroup.set(key, [...(byGroup.get(key) ?? []), { ...row, index, rank: series.field.role === 'rate' ? 0 : 1 }]);
+      entryOf(byGroup, key, () => []).push(Object.assign(row, { index, rank: series.field.role === 'rate' ? 0 : 1 }));
     });
     const observed = table.series.find(({ field }) => field.role === 'observed');
     const domain = [...byGroup.values()].at(0)?.[0].domain;
@@ -173,9 +187,9 @@ export class NvtxSink implements Sink {
     return [...byGroup].flatMap(([key, rows]) => {
       rows.sort((a, b) => a.rank - b.rank);
       const group = this.groupFor([table.device, key, ...rows.map(({ name }) => name)].join('\n'), rows, table);
-      const series = Int32Array.from(rows, ({ index }) => index);
+      const series = rows.map(({ index }) => index);
       const mergesRuns = rows.every(({ isSteady }) => isSteady);
-      return group ? { group, series, mergesRuns, scales: Float64Array.from(rows, ({ scale }) => scale) } : [];
+      return group ? { group, series, mergesRuns, scales: rows.map(({ scale }) => scale) } : [];
     });
   }
 

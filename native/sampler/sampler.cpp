@@ -1,8 +1,12 @@
 #include "sampler/sampler.h"
 
+#include <linux/futex.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -45,9 +49,16 @@ class Sampler::Worker {
   std::vector<uint64_t> words;
   Ring ring;
 
-  std::mutex mutex;  // guards the three members below; never held during a read
-  int64_t interval;
-  bool stopping = false;
+  // Call it after changing one of the two members below.
+  void interrupt() {
+    interruptions_++;
+    syscall(SYS_futex, &interruptions_, FUTEX_WAKE_PRIVATE, 1);
+  }
+
+  std::atomic<int64_t> interval;
+  std::atomic<bool> stopping = false;
+
+  std::mutex mutex;  // guards `stopped`
   bool stopped = false;
   std::condition_variable changed;
 
@@ -61,18 +72,27 @@ class Sampler::Worker {
 
   // Moves `deadline` to the tick that is now due. False if asked to stop instead.
   bool sleepUntilNext(int64_t& deadline) {
-    std::unique_lock lock(mutex);
     for (bool retimed = false; !stopping; retimed = true) {
       const int64_t step = interval;
       const int64_t from = deadline + wander(step);
-      const std::chrono::steady_clock::time_point due{std::chrono::nanoseconds(from + step)};
-      if (changed.wait_until(lock, due, [&] { return stopping || interval != step; })) continue;
+      if (!sleepUntil(from + step, step)) continue;
       const int64_t steps = (now() - from) / step;
       deadline = from + steps * step;
       if (!retimed) missed_ += steps - 1;
       return true;
     }
     return false;
+  }
+
+  // False if it is stopped or given another interval first. A condition variable would cost a second system call.
+  bool sleepUntil(int64_t time, int64_t step) {
+    const timespec due{time / kSecond, time % kSecond};
+    for (;;) {
+      const uint32_t seen = interruptions_;
+      if (stopping || interval != step) return false;
+      if (now() >= time) return true;
+      syscall(SYS_futex, &interruptions_, FUTEX_WAIT_BITSET_PRIVATE, seen, &due, nullptr, FUTEX_BITSET_MATCH_ANY);
+    }
   }
 
   // The steps add up: jitter about a fixed grid would keep most of the bias. Large ones lose the phase sooner, and
@@ -106,6 +126,7 @@ class Sampler::Worker {
   }
 
   std::shared_ptr<Reader> reader_;
+  std::atomic<uint32_t> interruptions_ = 0;
   std::minstd_rand random_{std::random_device()()};
   int64_t sequence_ = 0;
   int64_t missed_ = 0;
@@ -129,16 +150,14 @@ size_t Sampler::frameWords() const { return worker_->words.size(); }
 Ring& Sampler::ring() { return worker_->ring; }
 
 void Sampler::setInterval(int64_t intervalNs) {
-  const std::lock_guard lock(worker_->mutex);
   worker_->interval = intervalNs;
-  worker_->changed.notify_all();
+  worker_->interrupt();
 }
 
 void Sampler::stop() {
   if (leavePool_) leavePool_();
-  const std::lock_guard lock(worker_->mutex);
   worker_->stopping = true;
-  worker_->changed.notify_all();
+  worker_->interrupt();
 }
 
 bool Sampler::waitUntilStopped(int64_t timeoutNs) {

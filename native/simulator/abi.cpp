@@ -25,12 +25,15 @@ using simulator::kStations;
 // Headers and double words of each kind of packet, in the order of the bits of a mask.
 using Counters = std::array<uint32_t, 6>;
 
+// Modulo 2^32. The amount is never negative.
+uint32_t nearest(double amount) { return static_cast<uint32_t>((static_cast<int64_t>(amount * 2) + 1) / 2); }
+
 Counters count(const std::vector<simulator::Flow>& flows, double from, double to) {
   Counters counters{};
   for (const simulator::Flow& flow : flows) {
     const double bytes = flow.amountBetween(from, to);
-    counters[flow.kind * 2] += static_cast<uint32_t>(std::llround(bytes / flow.packetBytes));
-    counters[flow.kind * 2 + 1] += static_cast<uint32_t>(std::llround(bytes / 4));
+    counters[flow.kind * 2] += nearest(bytes / flow.packetBytes);
+    counters[flow.kind * 2 + 1] += nearest(bytes / 4);
   }
   return counters;
 }

@@ -93,6 +93,22 @@ const Test half("no more than half the processors have a raised turn at once", [
   check(!wasExceeded);
 });
 
+const Test leaving("a turn that has left its slot keeps nobody from it", [] {
+  const SlotFile slots;
+  withRealtime(slots, [&](Realtime& realtime) {
+    const auto isTaken = [&] {
+      struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+      return fcntl(slots.shared, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+    };
+    for (bool wasTaken = false; !wasTaken;) {
+      Realtime::Turn turn(realtime);
+      wasTaken = isTaken();  // unless this thread was held up, and has lost it
+      turn.leaveSlot();
+      check(!isTaken());
+    }
+  });
+});
+
 const Test off("without a slot file, no turn is raised", [] {
   Realtime realtime(-1);
   const Realtime::Turn turn(realtime);

@@ -9,7 +9,10 @@ export class Frames {
   readonly count: number;
   private readonly halves: Uint32Array;
   private readonly stride: number;
+  /** In halves: where the frame begins, and its values, and their validity bits. */
   private at: number;
+  private valuesAt = 0;
+  private validityAt = 0;
 
   /** `bytes` must be aligned to 8 and hold whole frames. */
   constructor(
@@ -17,7 +20,7 @@ export class Frames {
     private readonly slots: number,
   ) {
     this.halves = new Uint32Array(bytes.buffer, bytes.byteOffset, bytes.byteLength / 4);
-    this.stride = frameBytes(slots) / 4;
+    this.stride = frameBytes(slots) >> 2;
     this.count = this.halves.length / this.stride;
     this.at = -this.stride;
   }
@@ -25,6 +28,8 @@ export class Frames {
   /** Moves to the next frame. After the last it returns false and rewinds. */
   next(): boolean {
     this.at += this.stride;
+    this.valuesAt = this.at + HEADER.words * 2;
+    this.validityAt = this.valuesAt + this.slots * 2;
     if (this.at < this.halves.length) return true;
     this.at = -this.stride;
     return false;
@@ -47,20 +52,32 @@ export class Frames {
   }
 
   has(slot: number): boolean {
-    return ((this.halves[this.at + (HEADER.words + this.slots) * 2 + (slot >> 5)] >>> (slot & 31)) & 1) === 1;
+    return ((this.halves[this.validityAt + (slot >> 5)] >> (slot & 31)) & 1) === 1;
   }
 
   /** A slot's low and high 32 bits. Meaningless unless it `has` a value. */
   low(slot: number): number {
-    return this.halves[this.at + (HEADER.words + slot) * 2];
+    return this.halves[this.valuesAt + slot * 2];
   }
   high(slot: number): number {
-    return this.halves[this.at + (HEADER.words + slot) * 2 + 1];
+    return this.halves[this.valuesAt + slot * 2 + 1];
   }
 
   /** A slot as an unsigned integer; NaN if it has no value. */
   integer(slot: number): number {
-    return this.has(slot) ? this.word(HEADER.words + slot) : NaN;
+    return this.has(slot) ? this.low(slot) + this.high(slot) * 2 ** 32 : NaN;
+  }
+
+  /** A quick proof that the low halves of so many slots are as in the frame before. It may miss that they are. */
+  repeats(first: number, count: number): boolean {
+    const { halves, stride, valuesAt, validityAt } = this;
+    if (this.at === 0) return false;
+    let difference = 0;
+    for (let at = valuesAt + first * 2, end = at + count * 2; at < end; at += 2)
+      difference |= halves[at] ^ halves[at - stride];
+    for (let at = validityAt + (first >> 5), last = validityAt + ((first + count - 1) >> 5); at <= last; at++)
+      difference |= halves[at] ^ halves[at - stride];
+    return difference === 0;
   }
 
   /** A slot that the reader filled with a double; NaN if it has no value. */

@@ -8,13 +8,16 @@ const RING_TIME = 3 * SECOND;
 const RING_BYTES = 4 * 2 ** 20;
 const LAST_TICK_TIME = 300 * MILLISECOND;
 
-const running = new Set<NativeSampler>();
+/** With the bytes of frames that each makes in a second. */
+const running = new Map<NativeSampler, number>();
+
+export const frameBytesPerSecond = (): number => [...running.values()].reduce((sum, bytes) => sum + bytes, 0);
 
 // A vendor library frees its state at exit, so no thread may still be calling into it.
 process.on('exit', () => {
-  for (const sampler of running) sampler.stop(0);
+  for (const sampler of running.keys()) sampler.stop(0);
   const deadline = now() + LAST_TICK_TIME;
-  for (const sampler of running) sampler.stop(Math.max(deadline - now(), 0));
+  for (const sampler of running.keys()) sampler.stop(Math.max(deadline - now(), 0));
 });
 
 /** A native reader on its own thread. */
@@ -31,7 +34,7 @@ export class Sampler {
   ) {
     const capacity = Math.max(64, Math.min(RING_TIME / minInterval, RING_BYTES / frameBytes(slots)));
     this.native = new (addon().Sampler)(reader, interval, capacity);
-    running.add(this.native);
+    running.set(this.native, (frameBytes(slots) * SECOND) / interval);
   }
 
   /** The frames queued since the last call, valid until the next. */
@@ -44,6 +47,7 @@ export class Sampler {
 
   setInterval(interval: number): void {
     this.native.setInterval(interval);
+    if (running.has(this.native)) running.set(this.native, (frameBytes(this.slots) * SECOND) / interval);
   }
 
   /** Takes one last tick. False if the thread is stuck in a call, and has been left behind. */

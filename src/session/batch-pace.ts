@@ -1,10 +1,11 @@
+import { frameBytesPerSecond } from '../native/sampler.js';
 import { MILLISECOND, now, SECOND } from '../support/time.js';
 
 const USUAL_INTERVAL = 200 * MILLISECOND;
 /** Well within the time that a ring holds. */
 const RELAXED_INTERVAL = SECOND;
-/** At this interval, no ring is cut short by its limit in bytes. */
-const MIN_RELAXED_TICK = 100 * MILLISECOND;
+/** Bytes of frames a second. With more, a batch's own cost no longer matters, but its size does, and a ring might fill. */
+const MAX_RELAXED_FLOW = 500_000;
 /** A timer may ring this early. */
 const TIMER_SLACK = 2 * MILLISECOND;
 
@@ -16,13 +17,11 @@ export class BatchPace {
   private timer: NodeJS.Timeout | undefined;
   private resume: (() => void) | undefined;
 
-  /** `tick` is the session's interval. */
-  constructor(private readonly tick: number) {}
+  private mayRelax = false;
 
-  /** For sinks that all say when they want a batch: others then come seldom. False if ticks are too short for that. */
-  relax(): boolean {
-    if (this.tick >= MIN_RELAXED_TICK) this.interval = RELAXED_INTERVAL;
-    return this.interval === RELAXED_INTERVAL;
+  /** If these sinks all say when they want a batch, others come seldom, unless there is much in them. */
+  relaxFor(sinks: readonly { readonly asksForBatches?: boolean }[]): boolean {
+    return (this.mayRelax = sinks.every(({ asksForBatches }) => asksForBatches));
   }
 
   /** The next batch comes at this time at the latest, but never sooner after the last than is usual. */
@@ -37,6 +36,7 @@ export class BatchPace {
     const isInTime = time - this.last < this.interval + 0.8 * SECOND;
     this.last = time;
     this.wantedBy = Infinity;
+    this.interval = this.mayRelax && frameBytesPerSecond() <= MAX_RELAXED_FLOW ? RELAXED_INTERVAL : USUAL_INTERVAL;
     return isInTime;
   }
 

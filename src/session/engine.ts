@@ -2,23 +2,27 @@
 
 import { setFlagsFromString } from 'node:v8';
 import type { Batch } from '../model/batch.js';
+import { now, SECOND } from '../support/time.js';
 
-/** With fewer in a batch, compiling optimized code costs more than it saves for minutes. */
-const MIN_VALUES_TO_OPTIMIZE = 20_000;
+/** With fewer values in any such span, compiling optimized code costs more than it saves for minutes. */
+const MIN_VALUES_TO_OPTIMIZE = 30_000;
+const SPAN = 2 * SECOND;
 
-/** Sampling makes little garbage, but its start would grow the young generation to 32 MB for good. */
+/** Sampling makes little garbage, but its start would grow the young generation to 32 MB for good, and the old one fourfold. */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--semi-space-growth-factor=1 --no-parallel-scavenge');
+  setFlagsFromString('--semi-space-growth-factor=1 --no-parallel-scavenge --heap-growing-percent=30');
 }
 
-/** Holds the optimizing compiler back until it is shown a large batch. */
+/** Holds the optimizing compiler back until the batches that it is shown bring much work. */
 export function optimizeOnlyUnderLoad(): { write(batch: Batch): void } {
-  let isOptimizing = false;
+  let [since, values, isOptimizing] = [now(), 0, false];
   setFlagsFromString('--no-turbofan');
   return {
-    write({ samples }) {
+    write({ time, samples }) {
       if (isOptimizing) return;
-      isOptimizing = samples.reduce((sum, { offsets }) => sum + offsets.length, 0) >= MIN_VALUES_TO_OPTIMIZE;
+      if (time - since > SPAN) [since, values] = [time, 0];
+      for (const { offsets } of samples) values += offsets.length;
+      isOptimizing = values >= MIN_VALUES_TO_OPTIMIZE;
       if (isOptimizing) setFlagsFromString('--turbofan');
     },
   };

@@ -25,6 +25,8 @@ export class LiveSession implements Session {
   /** Settles when every source has started or failed. Slow ones join after `open` has returned. */
   ready: Promise<unknown> = Promise.resolve();
 
+  readonly pace = new BatchPace();
+
   private readonly sources: RunningSource[] = [];
   private readonly health = new HealthTable([
     defineSeries(HEALTH_FIELDS.build, { version: packageVersion(), node_version: process.versions.node }),
@@ -33,14 +35,12 @@ export class LiveSession implements Session {
   private wallClockOffset = NaN;
   private closing: Promise<void> | undefined;
 
-  private constructor(readonly pace: BatchPace) {}
-
   /**
    * Throws if a source that was asked for cannot start, or if none can. Other failures become events.
    * With `waitsForDrivers`, so does that of a source that was asked for and whose driver is not loaded yet.
    */
   static async open(options: Options, waitsForDrivers = false): Promise<LiveSession> {
-    const session = new LiveSession(new BatchPace(options.interval));
+    const session = new LiveSession();
     const starts: Promise<Failure | undefined>[] = [];
     try {
       const searches = await searchSources(options, (search) => {

@@ -26,14 +26,14 @@ export interface SinkChoice {
 export async function chooseSink(text: string): Promise<SinkChoice> {
   const [name, target] = text.split(/=(.*)/s).map((part) => part.trim()) as [string, string?];
   const load = BUILT_IN_SINKS.get(name.toLowerCase());
-  const isPath = name.toLowerCase() === 'file';
+  const isFile = name.toLowerCase() === 'file';
   if (load)
     return {
       name: name.toLowerCase(),
-      target: isPath && target ? expandPath(target) : target,
+      target: isFile && target ? expandPath(target) : target,
       create: (await load()).default,
       keepsNoSamples: true,
-      asksForBatches: ['prometheus', 'otlp'].includes(name.toLowerCase()),
+      asksForBatches: !isFile,
     };
 
   const location = (await import('./module/locate.js')).locateModule(name);

@@ -19,16 +19,18 @@ interface Sampling {
 /** Opens the sources, then the sinks, and feeds them. Both are closed before it settles, with the exit status. */
 export async function sampleInto(
   choices: readonly SinkChoice[],
-  { options, until, observers, log, waitsForDrivers, batchesOf }: Sampling,
+  { options, until, observers = [], log, waitsForDrivers, batchesOf }: Sampling,
 ): Promise<number> {
   keepHeapSmall();
   const session = await LiveSession.open(options, waitsForDrivers);
   try {
-    const wantBatchBy = (time: number): void => session.pace.wantBy(time);
-    const sinks = await SinkSet.open(choices, log, { ...liveOrigin(options, log), wantBatchBy });
-    const isRelaxed = !observers && choices.every(({ asksForBatches }) => asksForBatches) && session.pace.relax();
+    const sinks = await SinkSet.open(choices, log, liveOrigin(options, session.pace, log));
+    const isRelaxed = session.pace.relaxFor(choices);
     const ended = until(session).finally(() => session.close());
-    const consumed = sinks.consume(batchesOf?.(session) ?? session, isRelaxed ? [optimizeOnlyUnderLoad()] : observers);
+    const consumed = sinks.consume(
+      batchesOf?.(session) ?? session,
+      isRelaxed ? [...observers, optimizeOnlyUnderLoad()] : observers,
+    );
     const [result] = await Promise.all([ended.finally(() => consumed), consumed]);
     return typeof result === 'number' && result !== 0 ? result : Number(sinks.failedToClose);
   } finally {

@@ -4,13 +4,15 @@ import { defineSeries, type Series } from '../../model/table.js';
 import { isHealthDue } from '../../sampling/window-grid.js';
 import type { Options } from '../../settings/options.js';
 import { warn } from '../../support/text.js';
+import type { BatchPace } from '../batch-pace.js';
 import { HealthTable } from '../health-table.js';
 import { IsolatedSink, type Origin } from './isolated-sink.js';
 import type { SinkChoice } from './registry.js';
 
-export function liveOrigin(options: Options, log = warn): Origin {
+export function liveOrigin(options: Options, pace: BatchPace, log = warn): Origin {
   return {
     options,
+    wantBatchBy: (time) => pace.wantBy(time),
     describeMachine: async () => (await import('../topology/topology.js')).describeMachine(options, log),
   };
 }

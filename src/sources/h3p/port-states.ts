@@ -13,19 +13,22 @@ export class PortStates {
   /** Those that want the next frame even if it holds the same. */
   private unsettled: readonly PortState[];
 
+  private hasSeenLast = false;
+
   constructor(readonly all: readonly PortState[]) {
     this.slots = Int32Array.from(all, ({ slot }) => slot + PORT_SLOT.errors);
     this.registers = new Float64Array(all.length * REGISTERS);
     this.unsettled = all;
   }
 
-  /** Those to give the frame to. Call it once for each frame, in order. */
+  /** Those to give the frame to. Call it or `interrupt` for each frame, in order. */
   concernedBy(frames: Frames): readonly PortState[] {
     const { slots, registers } = this;
     const concerned = this.unsettled.filter(({ isSettled }) => !isSettled);
-    for (let port = 0, at = 0; port < slots.length; port++) {
+    for (let port = 0; port < slots.length; port++) {
+      if (this.hasSeenLast && frames.repeats(slots[port], REGISTERS)) continue;
       let hasChanged = false;
-      for (let slot = slots[port], end = slot + REGISTERS; slot < end; slot++, at++) {
+      for (let slot = slots[port], at = port * REGISTERS, end = slot + REGISTERS; slot < end; slot++, at++) {
         const register = frames.has(slot) ? frames.low(slot) : MISSING;
         if (register === registers[at]) continue;
         registers[at] = register;
@@ -33,6 +36,7 @@ export class PortStates {
       }
       if (hasChanged && this.all[port].isSettled) concerned.push(this.all[port]);
     }
+    this.hasSeenLast = true;
     return (this.unsettled = concerned);
   }
 
@@ -40,5 +44,6 @@ export class PortStates {
   interrupt(): void {
     for (const port of this.all) port.mayHaveBeenReset = true;
     this.unsettled = this.all;
+    this.hasSeenLast = false;
   }
 }

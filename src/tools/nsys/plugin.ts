@@ -101,7 +101,8 @@ async function run(): Promise<void> {
     choices.push({ ...eventLog, create: (context) => eventLog.create({ ...context, log }) });
     const silence = new SilenceCheck();
     if (handover !== undefined) analysis = new (await import('../../analysis/analysis.js')).Analysis();
-    const sinks = await SinkSet.open(choices, logAndMark, liveOrigin(options, log));
+    const sinks = await SinkSet.open(choices, logAndMark, liveOrigin(options, session.pace, log));
+    session.pace.relaxFor(choices);
     await sinks.consume(session, [silence, ...(analysis ? [analysis] : [])]);
     if (silence.cause) throw new Failure(silence.cause);
     process.exitCode = Number(sinks.failedToClose);

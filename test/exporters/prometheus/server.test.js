@@ -6,6 +6,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
+import { setTimeout as sleep } from 'node:timers/promises';
 import createPrometheusSink from '../../../dist/exporters/prometheus/index.js';
 import { resolveOptions } from '../../../dist/src/settings/options.js';
 import { HEALTH_FIELDS } from '../../../dist/src/model/health.js';
@@ -22,9 +23,9 @@ describe('the Prometheus server', () => {
   const heat = tableOf([HEAT]);
   let sink, context, origin;
 
-  async function open(files, batch = batchWith(heat, [50])) {
+  async function open(files, batch = batchWith(heat, [50]), more = {}) {
     sink = await createPrometheusSink(
-      (context = Object.assign(contextOf('127.0.0.1:0'), { options: resolveOptions(files ?? {}) })),
+      (context = Object.assign(contextOf('127.0.0.1:0'), { options: resolveOptions(files ?? {}) }, more)),
     );
     await sink.write(batch);
     origin = new URL(/http\S+/.exec(context.lines[0])[0]);
@@ -42,6 +43,17 @@ describe('the Prometheus server', () => {
     return socket;
   }
   afterEach(() => sink?.close());
+
+  it('asks for a batch if its latest is old, and serves the old one if none comes', async () => {
+    let next = 51;
+    const wantBatchBy = () => next && setImmediate(() => sink.write(batchWith(heat, [next])));
+    await open({}, undefined, { wantBatchBy });
+    await sleep(250);
+    assert.match((await get('/metrics')).text, /\} 51\n$/);
+    next = undefined;
+    await sleep(250);
+    assert.match((await get('/metrics')).text, /\} 51\n$/);
+  });
 
   it('serves the latest batch, an index page, and nothing else', async () => {
     await open();

@@ -4,7 +4,8 @@ import { chmodSync, existsSync, linkSync, readdirSync, statSync, symlinkSync, ut
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { greetOwners } from '../../../dist/src/sources/h3p/share/connection.js';
+import { firstSlotOf, PART, PORT_SLOT } from '../../../dist/src/sources/h3p/layout.js';
+import { Connection, greetOwners } from '../../../dist/src/sources/h3p/share/connection.js';
 import { encodeSubscribe } from '../../../dist/src/sources/h3p/share/protocol.js';
 import { MAX_CLIENTS } from '../../../dist/src/sources/h3p/share/server.js';
 import { sample } from '../../support/batches.js';
@@ -31,6 +32,28 @@ describe('sharing a simulated switch', () => {
     (owner = await startServe(['-s', 'h3p', '-i', '0', '--scenario', 'steady', '--run-dir', runDir, ...args]));
   beforeEach(() => (runDir = tempFolder()));
   afterEach(() => owner?.stop('SIGKILL'));
+
+  it('reads only what somebody wants: of one port at first, and then also of a client’s', async () => {
+    await serve('-p', '16', '-m', 'error');
+    const slotsRead = async (demand) => {
+      const { connection, hello } = await Connection.open(sockets()[0]);
+      const read = await new Promise((resolve) => {
+        let count = 0;
+        connection.subscribe({ tick: 1e7, ...demand }, (frames) => {
+          while (frames.next()) {
+            const has = (index) =>
+              Object.keys(PORT_SLOT).filter((key) => frames.has(firstSlotOf(index) + PORT_SLOT[key]));
+            if (++count === 5)
+              resolve(hello.chip.ports.flatMap(({ id }, index) => has(index).map((key) => `${id} ${key}`)));
+          }
+        });
+      });
+      connection.close();
+      return read;
+    };
+    assert.deepEqual(await slotsRead({ parts: PART.temperature }), ['16 errors', '16 link']);
+    assert.deepEqual(await slotsRead({ parts: PART.bytes, ports: [32] }), ['16 errors', '16 link', '32 bytes']);
+  });
 
   it('does corrupt when two sample it at once, which is what the lock is for', async () => {
     const elsewhere = tempFolder();

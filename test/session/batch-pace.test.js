@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BatchPace } from '../../dist/src/session/batch-pace.js';
+import { now } from '../../dist/src/support/time.js';
+
+describe('the pace of batches', () => {
+  const [asks, other] = [{ asksForBatches: true }, {}];
+
+  /** The order in which the batches of these paces fall due, which were all taken at one moment. */
+  async function orderOf(paces, meanwhile) {
+    const order = [];
+    const marks = [100, 600].map((ms) => sleep(ms).then(() => order.push(ms)));
+    const time = now();
+    const all = Object.entries(paces).map(async ([name, sinks]) => {
+      const pace = new BatchPace();
+      pace.relaxFor(sinks);
+      pace.noteBatch(time);
+      const due = pace.untilDue();
+      meanwhile?.(name, pace);
+      await due;
+      order.push(name);
+    });
+    await Promise.all([...all, ...marks]);
+    return order;
+  }
+
+  it('is slow only if every sink asks for its batches', async () => {
+    assert.deepEqual(await orderOf({ all: [asks, asks], some: [asks, other] }), [100, 'some', 600, 'all']);
+  });
+
+  it('brings a batch that is asked for, but no sooner than the usual one', async () => {
+    assert.deepEqual(await orderOf({ asked: [asks] }, (_, pace) => pace.wantBy(0)), [100, 'asked', 600]);
+  });
+
+  it('takes a slow batch for no hold-up of the process', () => {
+    const [slow, usual] = [[asks], [other]].map((sinks) => {
+      const pace = new BatchPace();
+      pace.relaxFor(sinks);
+      pace.noteBatch(0);
+      return pace.noteBatch(1.1e9);
+    });
+    assert.deepEqual([slow, usual], [true, false]);
+  });
+});
