@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { analyze, compile, programPath } from '../ranges/support.js';
-import { startLanescope } from '../support/cli.js';
+import { eventually, startLanescope } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { MAX_RATE_ERROR, MAX_TOTAL_ERROR, PORT_RATES } from './audit-sink.js';
 import { readBack } from './stored.js';
@@ -12,11 +12,15 @@ const PHASES = ['load', 'compute', 'all-reduce'];
 const PORT = 32;
 
 /** The result is `start`'s, with `checks()`, which waits for its end. */
-export function recordApplication(flags, milliseconds, env) {
+export async function recordApplication(flags, milliseconds, env) {
   const path = join(tempFolder(), 'application.arrows');
   const steps = Math.floor(milliseconds / STEP_MILLISECONDS);
   const application = [compile(programPath('phases.c')), String(steps), String(STEP_MILLISECONDS)];
-  const run = startLanescope(['record', ...flags, '-s', 'h3p', '-i', '0', '-o', path, '--', ...application], { env });
+  const run = startLanescope(['record', ...flags, '-s', 'h3p', '-i', '0', '-o', path, '--', ...application], {
+    env,
+    detached: true,
+  });
+  process.prependListener('exit', () => run.status === undefined && process.kill(-run.child.pid, 'SIGKILL'));
 
   run.checks = async () => {
     await run.finished;
@@ -38,5 +42,7 @@ export function recordApplication(flags, milliseconds, env) {
       [text, phases.every(({ count, isBounded, error }) => count === steps && isBounded && error <= MAX_TOTAL_ERROR)],
     ];
   };
+  // It would refuse to attach to a serve that is stopped.
+  await eventually(() => run.stderr.includes('Recording to'));
   return run;
 }

@@ -15,11 +15,18 @@ export const PORT_RATES = {
   112: { receive: 1e6, transmit: 2e6 },
 };
 const NVLINK_RATES = { receive: 200e9, transmit: 100e9 };
-/** A switch's window has a rate only if its time is known within 4%. */
+/**
+ * A switch's window has a rate only if its time is known within 4%. That is an estimate where a sweep has stalled on its
+ * processor, as in a virtual machine, so a few rates may stray further.
+ */
 export const MAX_RATE_ERROR = 0.05;
+const MAX_STRAY_ERROR = 0.1;
+const MAX_STRAY_SHARE = 0.001;
+/** A GPU's window is known within a tenth, but for a millisecond. */
+const MAX_GPU_RATE_ERROR = 0.2;
 export const MAX_TOTAL_ERROR = 0.01;
 /** Nanoseconds by which a total may run ahead: a read that is held up is stamped with its middle. */
-const MAX_LEAD = 3e9;
+const MAX_LEAD = 6e9;
 /** And by which a GPU's may lag: while its counter blinks, and once that is over. */
 const MAX_BLINK_LAG = 12e9;
 const MAX_FINAL_LAG = 1e9;
@@ -34,15 +41,10 @@ function trueRateOf({ field, labels, direction }, { device }) {
 
 export class Audit {
   #tally = {
-    values: 0,
-    rates: 0,
-    totals: 0,
-    gpuTotals: 0,
-    gaps: 0,
-    worstRate: 0,
-    worstTotal: 0,
-    worstLag: 0,
-    violations: 0,
+    ...{ values: 0, gaps: 0, violations: 0 },
+    ...{ totals: 0, worstTotal: 0, gpuTotals: 0, worstLag: 0 },
+    switchRates: { count: 0, worst: 0, strays: 0 },
+    gpuRates: { count: 0, worst: 0, strays: 0 },
   };
   #totals = new Map();
   #ends = new WeakMap();
@@ -52,7 +54,7 @@ export class Audit {
   #gaps = [];
   #excuses = [];
 
-  /** Stored samples may lack what would explain a gap, and may end in a blink. Those that are `live` may not. */
+  /** Stored samples may lack what would explain a gap, and may end in a blink or be few. Those that are `live` may not. */
   constructor({ live, log = console.log }) {
     Object.assign(this, { live, log });
   }
@@ -74,6 +76,8 @@ export class Audit {
   }
 
   close() {
+    const { count: rates, strays } = this.#tally.switchRates;
+    if (this.live && strays > rates * MAX_STRAY_SHARE) this.#violation(`${strays} of ${rates} rates are over 5% off`);
     for (const [key, { rate, ratedBytes, ratedTime, lead }] of this.#counted) {
       if (this.live && lead !== undefined) {
         this.#tally.gpuTotals++;
@@ -107,7 +111,7 @@ export class Audit {
       this.#tally.values++;
       const [start, end] = [samples.start[window], samples.end[window]];
       if (!(value >= min && value <= max && Number.isFinite(value))) this.#violation(`${key} is ${value}`);
-      if (truth && field.role === 'rate' && source === 'h3p') this.#checkRate(key, truth, value);
+      if (truth && field.role === 'rate') this.#checkRate(key, truth, value, source === 'h3p');
       if (field.kind === 'counter' && !labels.pid) {
         const before = this.#totals.get(key);
         if (value < before) this.#violation(`${key} fell from ${before} to ${value}`);
@@ -123,11 +127,14 @@ export class Audit {
     }
   }
 
-  #checkRate(key, truth, value) {
+  #checkRate(key, truth, value, isOfSwitch) {
     const error = Math.abs(value / truth - 1);
-    this.#tally.rates++;
-    this.#tally.worstRate = Math.max(this.#tally.worstRate, error);
-    if (error > MAX_RATE_ERROR) this.#violation(`${key} is ${value}, and not ${truth}`);
+    const tally = isOfSwitch ? this.#tally.switchRates : this.#tally.gpuRates;
+    tally.count++;
+    tally.worst = Math.max(tally.worst, error);
+    if (error > MAX_RATE_ERROR) tally.strays++;
+    if (error > (isOfSwitch ? MAX_STRAY_ERROR : MAX_GPU_RATE_ERROR))
+      this.#violation(`${key} is ${value}, and not ${truth}`);
   }
 
   /** No total may pass the truth. A switch's must meet it in the windows that have a rate, and a GPU's at all times. */

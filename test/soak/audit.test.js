@@ -47,13 +47,15 @@ describe("the soak's checks", () => {
   });
 
   for (const [what, link, spoil, pattern] of [
-    ['a rate that is 6% off', PORT, from(60, () => ({ rate: 10.6e9 })), /and not 10000000000/],
+    ['a rate that is 11% off', PORT, from(60, () => ({ rate: 11.1e9 })), /and not 10000000000/],
+    ['too many rates that are 6% off', PORT, from(60, () => ({ rate: 10.6e9 })), /1 of 60 rates/],
     ['a total that is 2% short', PORT, from(0, ({ total }) => ({ total: total * 0.98 })), /grew by/],
+    ['an NVLink rate of 0', NVLINK, from(60, () => ({ rate: 0 })), /is 0, and not/],
     ['a total that falls', PORT, from(60, () => ({ total: 0 })), /fell/],
     [
       'a leap where there is no rate',
       PORT,
-      from(30, ({ total }) => ({ total: total + 50e9, rate: NaN })),
+      from(30, ({ total }) => ({ total: total + 80e9, rate: NaN })),
       /from the truth/,
     ],
     [

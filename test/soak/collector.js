@@ -14,7 +14,7 @@ export async function victoriaMetrics() {
     url: `http://${address}/opentelemetry/v1/metrics`,
     stop: () => run.stop('SIGKILL'),
     async start() {
-      run = start(program, args, { stdio: 'ignore' });
+      run = start(program, args, { stdio: 'ignore', detached: true });
       await eventually(async () => (await fetch(`http://${address}/health`)).ok, 60);
     },
   };

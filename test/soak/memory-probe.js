@@ -3,7 +3,7 @@
 
 import { appendFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { getHeapCodeStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { isMainThread } from 'node:worker_threads';
 
@@ -17,9 +17,10 @@ if (isMainThread) {
     // Buffers are freed after the collection that finds them.
     collect();
     collect();
-    const data = getHeapSpaceStatistics().filter((space) => !space.space_name.startsWith('code_'));
-    const heap = data.reduce((sum, space) => sum + space.space_used_size, 0);
-    const buffers = process.memoryUsage().arrayBuffers;
+    const { heapUsed, arrayBuffers: buffers } = process.memoryUsage();
+    // The compiler goes on adding code for many minutes.
+    const code = getHeapCodeStatistics();
+    const heap = heapUsed - code.code_and_metadata_size - code.bytecode_and_metadata_size;
     const megabytes = { heap: heap / 1e6, native: (allocated() - buffers) / 1e6, buffers: buffers / 1e6 };
     appendFileSync(file, `${JSON.stringify(megabytes)}\n`);
   }, period).unref();

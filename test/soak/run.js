@@ -30,7 +30,7 @@ if (!(minutes >= 1 && minutes <= 240)) throw new Error('Give a number of minutes
 const length = minutes * 60_000;
 const hasLoad = !flags['no-load'];
 
-// Only an exit ends the busy loops, which have sessions of their own.
+// What it starts has a session of its own, for a share of the processors beside the busy loops. Only an exit ends those.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
   process.on(signal, () => process.exit(128 + constants.signals[signal]));
 setTimeout(() => {
@@ -63,7 +63,7 @@ const serve = await startServer(
   runDir,
   { ...usage.serve.env, OTEL_METRIC_EXPORT_INTERVAL: '2000' },
 );
-const record = recordApplication(switches, length, usage.record.env);
+const record = await recordApplication(switches, length, usage.record.env);
 const stopMachine = machine.run();
 const deadline = Date.now() + length;
 const isRunning = () => Date.now() < deadline && serve.status === undefined;

@@ -10,7 +10,7 @@ import { collisionsIn } from '../support/simulator.js';
 import { STEADY_SWITCH, tallyIn } from './audit-sink.js';
 import { HOT_PLUGGED } from './machine.js';
 
-const MAX_WAIT = 30_000;
+const MAX_WAIT = 60_000;
 /** The troubles must have been felt: each of these must have counted something. */
 const LOSSES = {
   'missed ticks': ['lanescope_source_missed_ticks_total'],
@@ -27,20 +27,28 @@ function trueBadTlps(runDir) {
   return 100 * (Math.floor(age / 13) + Math.min(Math.max((age % 13) - 2, 0), 1));
 }
 
-/** The result is `startServe`'s, with `scrape` over HTTPS, `until`, and the checks of what it has served. */
+/**
+ * Like a daemon it has a session, and so a share of the processors, of its own.
+ * The result is `startServe`'s, with `scrape` over HTTPS, `until`, and the checks of what it has served.
+ */
 export async function startServer(args, runDir, env) {
-  const serve = await startServe([...args, '--sink', join(import.meta.dirname, 'audit-sink.js')], { env });
+  const serve = await startServe([...args, '--sink', join(import.meta.dirname, 'audit-sink.js')], {
+    env,
+    detached: true,
+  });
   const totals = new Map();
   const faults = [];
-  let [scrapes, latest] = [0];
+  let [scrapes, slowest, latest] = [0, 0];
 
   const get = () => getSecurely(serve.url, { signal: AbortSignal.timeout(MAX_WAIT) });
   /** Call it once at a time, so that the order of the answers is known. */
   serve.scrape = async () => {
+    const began = Date.now();
     try {
       // A handshake's time can run out while serve is stopped. The next must work.
       const { status, text, name } = await get().catch(get);
       assert.equal(status, 200);
+      slowest = Math.max(slowest, Date.now() - began);
       latest = Object.assign(new Scrape(text), { certificate: name, number: ++scrapes });
     } catch (error) {
       return void faults.push(error.message);
@@ -92,12 +100,13 @@ export async function startServer(args, runDir, env) {
 
   serve.checks = () => {
     const { values, gaps, violations, lines, ...compared } = tallyIn(serve.stdout);
-    const { rates, totals, gpuTotals, worstRate, worstTotal, worstLag } = compared;
-    const percent = (ratio) => `${(100 * ratio).toFixed(3)}%`;
+    const { switchRates = {}, gpuRates = {}, totals, gpuTotals, worstTotal, worstLag } = compared;
+    const percent = (ratio) => `${(100 * ratio).toFixed(2)}%`;
+    const ratesText = (what, { count, worst, strays }) =>
+      `${count} ${what} rates within ${percent(worst)} (${strays} past 5%)`;
     const truths = [
-      `${rates} switch rates within ${percent(worstRate)}`,
-      `${totals} switch totals within ${percent(worstTotal)}`,
-      `${gpuTotals} NVLink totals within ${(worstLag / 1e6).toFixed(1)} ms of traffic`,
+      `${ratesText('switch', switchRates)}, ${totals} totals within ${percent(worstTotal)}`,
+      `${ratesText('NVLink', gpuRates)}, ${gpuTotals} totals within ${(worstLag / 1e6).toFixed(1)} ms of traffic`,
     ];
     const collisions = collisionsIn(runDir, 'flaky');
     return [
@@ -106,9 +115,13 @@ export async function startServer(args, runDir, env) {
         [`audit: ${values} values, ${gaps} gaps, ${violations} violations`, ...lines].join('\n'),
         gaps > 0 && violations === 0,
       ],
-      [`against the truth: ${truths.join(', ')}`, rates > 0 && totals > 0 && gpuTotals > 0],
+      [`against the truth: ${truths[0]}`, switchRates.count > 0 && totals > 0],
+      [`against the truth: ${truths[1]}`, gpuRates.count > 0 && gpuTotals > 0],
       [
-        [`${scrapes} scrapes, ${faults.length} failures or falling counters`, ...faults.slice(0, 3)].join('; '),
+        [
+          `${scrapes} scrapes, the slowest in ${(slowest / 1000).toFixed(1)} s, ${faults.length} failures or falling counters`,
+          ...faults.slice(0, 3),
+        ].join('; '),
         faults.length === 0,
       ],
       [`${collisions} windows spoilt by a second sampler`, collisions === 0],

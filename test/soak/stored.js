@@ -10,7 +10,7 @@ import { tempFolder } from '../support/files.js';
 import { folderBytes, segmentsOf } from '../support/history.js';
 import { tallyIn } from './audit-sink.js';
 
-const HISTORY_BYTES = 2e6;
+const HISTORY_BYTES = 1e6;
 /** Seconds by which a history may end before a read of it began: a write, a stopped process and a full disk. */
 const MAX_LAG = 10;
 
@@ -34,10 +34,11 @@ export class SmallDisk {
 
 /** Audits a recording or a history in a process of its own, and returns how many values it holds. */
 export async function readBack(path) {
-  const run = await start(process.execPath, [join(import.meta.dirname, 'read-back.js'), path]).finished;
-  const { values, rates, violations, lines } = tallyIn(run.stdout);
+  const run = await start(process.execPath, [join(import.meta.dirname, 'read-back.js'), path], { detached: true })
+    .finished;
+  const { values, switchRates, violations, lines } = tallyIn(run.stdout);
   assert.ok(
-    rates > 0 && violations === 0 && run.stderr === '',
+    switchRates?.count > 0 && violations === 0 && run.stderr === '',
     `${violations} violations in ${values} values. ${lines[0] ?? run.stderr}`,
   );
   return values;

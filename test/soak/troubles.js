@@ -1,5 +1,6 @@
 // What goes wrong on a bad day. Each trouble begins, lasts a few seconds and ends. The switches bring their own.
 
+import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -8,10 +9,9 @@ import { connect as connectSecurely } from 'node:tls';
 import { encodeSubscribe } from '../../dist/src/sources/h3p/share/protocol.js';
 import { startLanescope } from '../support/cli.js';
 
-async function holding(sockets, milliseconds) {
+async function holding(sockets, until) {
   for (const socket of sockets) socket.on('error', () => {}).pause();
-  await sleep(milliseconds);
-  for (const socket of sockets) socket.destroy();
+  await until.finally(() => sockets.forEach((socket) => socket.destroy()));
 }
 
 export function troublesOf({ serve, machine, collector, runDir, disk }) {
@@ -23,7 +23,7 @@ export function troublesOf({ serve, machine, collector, runDir, disk }) {
 
   async function client(signal) {
     const args = ['watch', '--json', '-s', 'h3p', '--scenario', 'flaky', '-t', '5', '--run-dir', runDir];
-    const run = startLanescope(args, { stdio: 'ignore' });
+    const run = startLanescope(args, { stdio: 'ignore', detached: true });
     await sleep(3000);
     await run.stop(signal);
   }
@@ -45,8 +45,15 @@ export function troublesOf({ serve, machine, collector, runDir, disk }) {
       const sockets = readdirSync(runDir)
         .filter((name) => name.endsWith('.sock'))
         .map((name) => connect(join(runDir, name)));
-      for (const socket of sockets) socket.write(encodeSubscribe({ tick: 1e6, parts: 15 }));
-      await holding(sockets, 6000);
+      for (const socket of sockets) socket.write(encodeSubscribe({ tick: 1e6, parts: 47 }));
+      let before;
+      const hasDropped = (scrape) => {
+        const dropped = scrape
+          .all('lanescope_switch_client_dropped_frames_total')
+          .reduce((sum, { value }) => sum + value, 0);
+        assert.ok(dropped > (before ??= dropped), 'its frames are kept');
+      };
+      await holding(sockets, serve.until(hasDropped));
     },
     async 'scrapers stall'() {
       const sockets = Array.from({ length: 20 }, () =>
@@ -55,7 +62,7 @@ export function troublesOf({ serve, machine, collector, runDir, disk }) {
       sockets.forEach((socket, index) =>
         socket.write(`GET /metrics HTTP/1.1\r\nHost: x\r\n${index % 2 ? '\r\n' : ''}`),
       );
-      await holding(sockets, 8000);
+      await holding(sockets, sleep(8000));
     },
     "recording's disk fills": () => disk.fill(),
     'GPU falls off the bus': () => gpuTrouble(1, 'status', 15),

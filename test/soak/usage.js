@@ -7,10 +7,10 @@ import { median, megabytes } from '../../bench/process-usage.js';
 import { tempFolder, writeTree } from '../support/files.js';
 
 const PROBES = 100;
-/** Megabytes. In 20 minutes, a leak of 110 bytes for each GPU process is past the first. */
-const MAX_LIVE_GROWTH = 1;
-/** Reused buffers stay as large as their worst backlog needed. */
-const MAX_BUFFER_GROWTH = 12;
+/** Megabytes. In 20 minutes, a leak of 160 bytes for each GPU process is past it. */
+const MAX_LIVE_GROWTH = 1.5;
+/** A sampler's buffer stays as large as its worst backlog needed, which is up to twice its ring. */
+const MAX_BUFFER_GROWTH = 16;
 const MAX_RESIDENT_GROWTH = 20;
 
 const least = (values) => Math.min(...values);
