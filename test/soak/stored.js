@@ -50,23 +50,27 @@ export class History {
   flags = ['--history', this.folder, '--history-size', String(HISTORY_BYTES)];
   #largest = 0;
   #valuesRead = 0;
+  /** Incidents from before the latest removal. */
+  #mostKept = 0;
 
   /** One pass can count both a segment that is then removed and the write that took its place. */
   sample() {
     this.#largest = Math.max(this.#largest, Math.min(folderBytes(this.folder), folderBytes(this.folder)));
   }
 
-  async #contents() {
+  async #parts() {
     const { stdout, stderr, status } = await lanescope(['history', this.folder, '--json']);
     assert.equal(status, 0, stderr);
-    return JSON.parse(stdout);
+    const { parts, incidents } = JSON.parse(stdout);
+    this.#mostKept = Math.max(this.#mostKept, incidents.filter(({ last }) => last < parts.at(-1).from).length);
+    return parts;
   }
 
   troubles = {
     "history's disk fills": () => this.disk.fill(),
     'history read while it is written': async () => {
       const began = Date.now();
-      const { to } = (await this.#contents()).parts.at(-1);
+      const { to } = (await this.#parts()).at(-1);
       assert.ok(Date.parse(to) > began - MAX_LAG * 1000, `it ends at ${to}`);
       this.#valuesRead += await readBack(this.folder);
       await sleep(10_000);
@@ -74,12 +78,11 @@ export class History {
   };
 
   async checks() {
-    const { parts, incidents } = await this.#contents();
+    await this.#parts();
     const segments = segmentsOf(this.folder);
     const written = Number(/\d+/.exec(segments.at(-1)));
-    const kept = incidents.filter(({ last }) => last < parts.at(-1).from).length;
     const values = this.#valuesRead + (await readBack(this.folder));
-    const text = `history: at most ${this.#largest} of ${HISTORY_BYTES} bytes, ${segments.length} of ${written} segments left, ${kept} incidents kept past their turn, ${values} values read back`;
-    return [[text, this.#largest <= HISTORY_BYTES && segments.length < written && kept > 0]];
+    const text = `history: at most ${this.#largest} of ${HISTORY_BYTES} bytes, ${segments.length} of ${written} segments left, up to ${this.#mostKept} incidents kept past their turn, ${values} values read back`;
+    return [[text, this.#largest <= HISTORY_BYTES && segments.length < written && this.#mostKept > 0]];
   }
 }

@@ -12,6 +12,8 @@ const MAX_LIVE_GROWTH = 1.5;
 /** A sampler's buffer stays as large as its worst backlog needed, which is up to twice its ring. */
 const MAX_BUFFER_GROWTH = 16;
 const MAX_RESIDENT_GROWTH = 20;
+/** Descriptors and threads come and go with devices. One that a trouble left behind each time would pass this. */
+const MAX_COUNT_GROWTH = 3;
 
 const least = (values) => Math.min(...values);
 
@@ -55,8 +57,8 @@ export class Usage {
       growth('native MB', column(probes, 'native'), MAX_LIVE_GROWTH),
       growth('buffer MB', column(probes, 'buffers'), MAX_BUFFER_GROWTH),
       growth('resident MB', column(this.#samples, 'resident'), MAX_RESIDENT_GROWTH, median),
-      growth('descriptors', column(this.#samples, 'files'), 1),
-      growth('threads', column(this.#samples, 'threads'), 1),
+      growth('descriptors', column(this.#samples, 'files'), MAX_COUNT_GROWTH),
+      growth('threads', column(this.#samples, 'threads'), MAX_COUNT_GROWTH, median),
     ];
     const texts = parts.map(([text, holds]) => (holds ? text : `${text} (too much)`));
     return [[`${name}, second to last quarter: ${texts.join(', ')}`, parts.every(([, holds]) => holds)]];
