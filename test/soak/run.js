@@ -1,12 +1,13 @@
-// `npm run soak [-- MINUTES] [--no-load]`: serve, with every source and sink, on stand-in hardware and through a bad day.
+// `npm run soak [-- MINUTES] [--load LOOPS]`: serve, with every source and sink, on stand-in hardware and through a bad day.
 // It runs in a mount namespace of its own, for disks that are small enough to fill.
 
 import { writeFileSync } from 'node:fs';
-import { constants, tmpdir } from 'node:os';
+import { availableParallelism, constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { SLOW_SWEEPS, whileBusy } from '../support/busy.js';
+import { SLOW_SWEEPS } from '../support/busy.js';
+import { start } from '../support/cli.js';
 import { tempFolder } from '../support/files.js';
 import { recordApplication } from './application.js';
 import { victoriaMetrics } from './collector.js';
@@ -22,13 +23,14 @@ import { Usage } from './usage.js';
 const MAX_OVERTIME = 600_000;
 
 const { values: flags, positionals } = parseArgs({
-  options: { 'no-load': { type: 'boolean' } },
+  options: { load: { type: 'string', default: '1' } },
   allowPositionals: true,
 });
 const minutes = Number(positionals[0] ?? 20);
 if (!(minutes >= 1 && minutes <= 240)) throw new Error('Give a number of minutes from 1 to 240.');
 const length = minutes * 60_000;
-const hasLoad = !flags['no-load'];
+if (!/^\d$/.test(flags.load)) throw new Error('Give --load a number of busy loops per core, from 0 to 9.');
+const hasLoad = flags.load !== '0';
 
 // What it starts has a session of its own, for a share of the processors beside the busy loops. Only an exit ends those.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
@@ -36,7 +38,8 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
 setTimeout(() => {
   throw new Error('The soak is stuck.');
 }, length + MAX_OVERTIME).unref();
-if (hasLoad) Object.assign(process.env, SLOW_SWEEPS);
+// A client that asks for ticks shorter than two such sweeps would have serve do nothing else.
+if (hasLoad) Object.assign(process.env, SLOW_SWEEPS, { LANESCOPE_MIN_INTERVAL: '20ms' });
 
 const machine = new Machine();
 const collector = await victoriaMetrics();
@@ -101,8 +104,11 @@ async function watchFromOutside() {
 
 const orFailure = (what, checks) => checks.catch((error) => [[`${what}: ${error.message}`, false]]);
 const watched = watchFromOutside();
-const badDay = () => Promise.all(lanes.map(causeTroubles));
-await (hasLoad ? whileBusy(badDay) : badDay());
+const loops = Array.from({ length: flags.load * availableParallelism() }, () =>
+  start('sh', ['-c', 'while :; do :; done'], { detached: true }),
+);
+await Promise.all(lanes.map(causeTroubles));
+await Promise.all(loops.map((loop) => loop.stop('SIGKILL')));
 const recovery = await orFailure('recovery', serve.recoveryChecks());
 const ranges = await orFailure('record', record.checks());
 isWatching = false;
@@ -127,7 +133,7 @@ const checks = [
 ];
 const priority = /Real-time priority .* refused/.test(serve.stderr) ? 'without' : 'with';
 console.log(
-  `${minutes} minutes, ${hasLoad ? 'every core busy and 4 ms sweeps' : 'no load'}, ${priority} real-time priority`,
+  `${minutes} minutes, ${hasLoad ? `${loops.length} busy loops on ${availableParallelism()} cores, 4 ms sweeps` : 'no load'}, ${priority} real-time priority`,
 );
 for (const [text, holds] of checks) console.log(`${holds ? 'ok    ' : 'FAILED'} ${text.replaceAll('\n', '\n       ')}`);
 if (checks.some(([, holds]) => !holds)) {
