@@ -2,6 +2,7 @@ import type { FabricEvent } from '../model/batch.js';
 import type { Series } from '../model/table.js';
 import { sameItems } from '../support/collections.js';
 import { messageOf } from '../support/errors.js';
+import { repeat } from '../support/repeat.js';
 import { MILLISECOND, now, within } from '../support/time.js';
 import type { Counter } from './counter.js';
 import { type CounterPlan, PolledTable } from './polled-table.js';
@@ -30,7 +31,7 @@ export interface Poll {
 /** A feed for what is slow by nature, and is read from TypeScript. Its devices and series may come and go. */
 export class PolledFeed implements Feed {
   private readonly devices = new Map<string, PolledTable>();
-  private readonly timer: NodeJS.Timeout;
+  private readonly stopTicking: () => void;
   private pending: Promise<void> | undefined;
   private stopped = false;
   /** It has thrown, and has no device to report as lost. */
@@ -40,7 +41,7 @@ export class PolledFeed implements Feed {
     private readonly poll: Poll,
     private readonly output: SourceOutput,
   ) {
-    this.timer = setInterval(() => this.tick(), poll.interval / MILLISECOND).unref();
+    this.stopTicking = repeat(poll.interval, () => this.tick());
     this.tick();
   }
 
@@ -53,7 +54,7 @@ export class PolledFeed implements Feed {
   }
 
   async stop(): Promise<void> {
-    clearInterval(this.timer);
+    this.stopTicking();
     await within(300 * MILLISECOND, (this.pending ??= this.read()), undefined);
     this.stopped = true;
   }
