@@ -20,10 +20,12 @@ process.on('exit', () => {
   for (const sampler of running.keys()) sampler.stop(Math.max(deadline - now(), 0));
 });
 
+/** One for all samplers, so that it stays in the processor's cache. */
+let buffer = new ArrayBuffer(0);
+
 /** A native reader on its own thread. */
 export class Sampler {
   private readonly native: NativeSampler;
-  private buffer = new ArrayBuffer(0);
 
   /** `minInterval` sizes the ring, for a sampler that may be sped up later. */
   constructor(
@@ -37,12 +39,12 @@ export class Sampler {
     running.set(this.native, (frameBytes(slots) * SECOND) / interval);
   }
 
-  /** The frames queued since the last call, valid until the next. */
+  /** The frames queued since the last call, valid until any sampler is drained again. */
   drain(): Frames {
     const needed = this.native.queued() * frameBytes(this.slots);
-    if (needed > this.buffer.byteLength) this.buffer = new ArrayBuffer(needed * 1.5);
-    const count = this.native.drainInto(this.buffer);
-    return new Frames(new Uint8Array(this.buffer, 0, count * frameBytes(this.slots)), this.slots);
+    if (needed > buffer.byteLength) buffer = new ArrayBuffer(needed * 1.5);
+    const count = this.native.drainInto(buffer);
+    return new Frames(new Uint8Array(buffer, 0, count * frameBytes(this.slots)), this.slots);
   }
 
   setInterval(interval: number): void {

@@ -56,7 +56,7 @@ export class RecordingEncoder {
 
   private roomFor(length: number): Buffer {
     if (!this.reusesBytes) return Buffer.alloc(length);
-    if (length > this.room.length) this.room = Buffer.alloc(Math.ceil(length * 1.25));
+    if (length > this.room.length) this.room = Buffer.alloc(Math.ceil(length * 1.1));
     return this.room.fill(0, 0, length).subarray(0, length);
   }
 

@@ -39,7 +39,8 @@ export class TableWriter {
   private lastEnd = -Infinity;
   private count = 0;
   private row = 0;
-  private lastCount = 1;
+  /** Windows in the next samples, by a guess. */
+  private expected = 1;
   private storage = NO_STORAGE;
   /** That of earlier samples, which have been released. New arrays for each batch would keep the collector busy. */
   private spare: Storage | undefined;
@@ -57,6 +58,11 @@ export class TableWriter {
     this.origins = new Float64Array(series.length);
     this.min = Float64Array.from(series, ({ field }) => field.range?.[0] ?? 0);
     this.max = Float64Array.from(series, ({ field }) => field.range?.[1] ?? Number.MAX_VALUE);
+  }
+
+  /** Says how many windows are about to come, so that room for a backlog is made in one step. */
+  expect(windows: number): void {
+    this.expected = Math.max(Math.ceil(windows), 1);
   }
 
   /** Adds a window for `set` and `setTotal` to fill. Its values are all missing, or else a copy of `values`. */
@@ -121,7 +127,7 @@ export class TableWriter {
   take(): Samples | undefined {
     const { count, storage, origins } = this;
     if (count === 0) return undefined;
-    this.lastCount = count;
+    this.expected = count;
     this.count = 0;
     this.storage = NO_STORAGE;
     this.areOriginsShared = true;
@@ -139,7 +145,7 @@ export class TableWriter {
 
   private makeRoom(): void {
     const { count, storage, spare } = this;
-    const windows = count === 0 ? Math.floor(this.lastCount * 1.2) : Math.ceil(count * 1.5);
+    const windows = count === 0 ? Math.floor(this.expected * 1.15) : Math.ceil(count * 1.5);
     // One that was made for a backlog is let go.
     this.storage =
       count === 0 && spare && spare.end.length <= windows * 2 ? spare : storageFor(windows, this.origins.length);

@@ -124,6 +124,7 @@ export class ChipDecoder {
 
   /** `tick` is the time that the sampler aimed for between these frames. */
   decode(frames: Frames, tick: number): void {
+    this.writer.expect(frames.count * Math.min(tick / this.writer.table.interval, 1));
     while (frames.next()) {
       if (frames.start !== this.window.end) {
         this.flush();

@@ -31,7 +31,8 @@ export class OwnedChip {
   private readonly shortestTick: number;
   private tick: number;
   private sweep = 0;
-  private recentSweeps: number[] = [];
+  private sweeps = 0;
+  private readonly recentSweeps = new Float64Array(SWEEPS_KEPT);
   private publisher: NodeJS.Timeout | undefined;
 
   constructor(
@@ -72,11 +73,11 @@ export class OwnedChip {
     // Without priority, sweeps last longer than they compute, and longer ticks then make their totals surer.
     while (frames.next()) {
       if (frames.has(CHIP_SLOT.sweep))
-        this.recentSweeps.push(frames.integer(CHIP_SLOT.sweep) + frames.integer(CHIP_SLOT.heldUp));
+        this.recentSweeps[this.sweeps++ % SWEEPS_KEPT] =
+          frames.integer(CHIP_SLOT.sweep) + frames.integer(CHIP_SLOT.heldUp);
     }
-    this.recentSweeps = this.recentSweeps.slice(-SWEEPS_KEPT);
-    const { length } = this.recentSweeps;
-    const sweep = length < 3 ? 0 : this.recentSweeps.toSorted((a, b) => a - b)[length >> 1];
+    const length = Math.min(this.sweeps, SWEEPS_KEPT);
+    const sweep = length < 3 ? 0 : this.recentSweeps.slice(0, length).sort()[length >> 1];
     if (Math.abs(sweep - this.sweep) <= this.sweep / 5) return;
     this.sweep = sweep;
     this.retime();
