@@ -47,9 +47,11 @@ uint64_t sum(const Counters& counters, unsigned mask) {
 double seconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / kSecond; }
 
 // As a register read does, it makes no progress while the thread is off its processor.
-void workUntil(int64_t processorTime) {
-  while (threadTime() < processorTime) {
-  }
+// Returns the thread's time, so that work which follows a stall does not make up for it.
+int64_t workUntil(int64_t processorTime) {
+  int64_t time = threadTime();
+  while (time < processorTime) time = threadTime();
+  return time;
 }
 
 // One process's view of one chip.
@@ -81,12 +83,13 @@ struct Device {
   template <typename Latch>
   void sweep(Latch latch) const {
     while (during(chip.hung)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    const int64_t began = chip.sweepNs > 0 ? threadTime() : 0;
+    const int64_t step = chip.sweepNs / int64_t{kStations};
+    int64_t worked = step > 0 ? threadTime() : 0;
     for (size_t station = 0; station < kStations; station++) {
-      if (began > 0) workUntil(began + chip.sweepNs * static_cast<int64_t>(station * 2 + 1) / (int64_t{kStations} * 2));
+      if (step > 0) worked = workUntil(worked + (station == 0 ? step / 2 : step));
       latch(station, now());
     }
-    if (began > 0) workUntil(began + chip.sweepNs);
+    if (step > 0) workUntil(worked + step / 2);
   }
 
   // A chip counts in hardware, so the model's arithmetic is left to the first Get and stays out of the sweep.
