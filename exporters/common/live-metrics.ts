@@ -9,6 +9,8 @@ export interface Family {
   readonly type: 'counter' | 'gauge' | 'histogram';
   /** By series key. Never empty. */
   readonly points: Map<string, Point>;
+  /** Rises when a point comes, goes or may have another value. */
+  version: number;
 }
 
 const RATE_ROLES: readonly Field['role'][] = ['rate', 'writes', 'read-requests', 'read-data'];
@@ -44,7 +46,10 @@ export class LiveMetrics {
   write({ tables, samples }: Batch): void {
     // New tables first, so that a series which moves to a replacement table keeps its point.
     for (const table of tables) this.pointsOf(table);
-    for (const each of samples) this.pointsOf(each.table).forEach((point, index) => point?.update(each, index));
+    for (const each of samples) {
+      const points = this.pointsOf(each.table);
+      for (let index = 0; index < points.length; index++) points[index]?.update(each, index);
+    }
     if (this.tables.size === tables.length) return;
     const live = new Set(tables);
     for (const table of this.tables.keys()) if (!live.has(table)) this.retire(table);
@@ -62,10 +67,16 @@ export class LiveMetrics {
   private hold(series: Series, { simulated }: Table): Point | undefined {
     const { field, key } = series;
     if (isRate(field)) return undefined;
-    const family = this.families.get(field.name) ?? { field, type: typeOf(field), points: new Map<string, Point>() };
+    const family = this.families.get(field.name) ?? {
+      field,
+      type: typeOf(field),
+      points: new Map<string, Point>(),
+      version: 0,
+    };
     let point = family.points.get(key);
     if (!point) {
-      family.points.set(key, (point = new Point(series, simulated)));
+      family.points.set(key, (point = new Point(series, simulated, family)));
+      family.version++;
       this.families.set(field.name, family);
       this.layoutVersion++;
     }
@@ -76,11 +87,12 @@ export class LiveMetrics {
   private retire(table: Table): void {
     this.tables.delete(table);
     for (const { field, key } of [...table.series, ...table.info]) {
-      const points = this.families.get(field.name)?.points;
-      const point = points?.get(key);
-      if (!points || !point || --point.holders > 0) continue;
-      points.delete(key);
-      if (points.size === 0) this.families.delete(field.name);
+      const family = this.families.get(field.name);
+      const point = family?.points.get(key);
+      if (!family || !point || --point.holders > 0) continue;
+      family.points.delete(key);
+      family.version++;
+      if (family.points.size === 0) this.families.delete(field.name);
       this.layoutVersion++;
     }
   }

@@ -22,6 +22,7 @@ export class Point {
   constructor(
     readonly series: Series,
     readonly simulated: boolean,
+    private readonly family: { version: number },
   ) {
     if (series.field.role === 'utilization') this.counts = [0, ...UTILIZATION_BOUNDS.map(() => 0)];
     if (series.field.kind === 'info') this.value = 1;
@@ -31,8 +32,10 @@ export class Point {
     const last = samples.count - 1;
     this.time = samples.end[last];
     if (this.counts || Number.isNaN(this.firstTime)) this.visitWindows(samples, index);
+    const value = this.counts ? this.value : samples.value(last, index);
+    if (value !== this.value || this.counts || this.exact !== undefined) this.family.version++;
     if (this.counts) return;
-    this.value = samples.value(last, index);
+    this.value = value;
     const isHuge = (this.value ?? 0) > Number.MAX_SAFE_INTEGER && this.series.field.kind === 'counter';
     this.exact = isHuge ? samples.total(last, index) : undefined;
   }

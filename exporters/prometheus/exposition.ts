@@ -57,25 +57,44 @@ function linesOf({ field: { name }, points }: Family, huge: bigint[]): Line[] {
   return lines;
 }
 
-/** The live metrics as they are at the call, in one of Prometheus's formats. */
-export async function render({ families }: LiveMetrics, format: Format): Promise<Buffer> {
+const ENDINGS: Record<Format, Buffer> = { text: Buffer.from('\n'), openmetrics: Buffer.from('# EOF\n') };
+
+/** Its lines as they are at the call, without the format's ending. None if it has no values. */
+async function renderFamily(family: Family, format: Format): Promise<Buffer> {
+  const huge: bigint[] = [];
+  // OpenMetrics wants quotes escaped in a help text, which prom-client leaves out.
+  const help = helpOf(family).replaceAll('"', "'");
+  const metric = { name: family.field.name, help, type: family.type, values: linesOf(family, huge), get: () => metric };
+  if (metric.values.length === 0) return Buffer.alloc(0);
   const registry = new Registry<RegistryContentType>();
   registry.setContentType(CONTENT_TYPES[format]);
-  const huge: bigint[] = [];
-  for (const family of [...families.values()].sort((a, b) => (a.field.name < b.field.name ? -1 : 1))) {
-    // OpenMetrics wants quotes escaped in a help text, which prom-client leaves out.
-    const help = helpOf(family).replaceAll('"', "'");
-    const metric = {
-      name: family.field.name,
-      help,
-      type: family.type,
-      values: linesOf(family, huge),
-      get: () => metric,
-    };
-    // A registry takes anything with `get`. Its types admit only its own classes, none of which can be given totals.
-    if (metric.values.length > 0) registry.registerMetric(metric as unknown as Metric);
-  }
+  // A registry takes anything with `get`. Its types admit only its own classes, none of which can be given totals.
+  registry.registerMetric(metric as unknown as Metric);
   const text = await registry.metrics();
   const withTotal = (_: string, line: string, place: string): string => `${line} ${String(huge[Number(place) - 1])}`;
-  return Buffer.from(huge.length === 0 ? text : text.replace(/^(\w+_total(?:\{[^\n]*\})?) -(\d+)$/gm, withTotal));
+  const bytes = Buffer.from(
+    huge.length === 0 ? text : text.replace(/^(\w+_total(?:\{[^\n]*\})?) -(\d+)$/gm, withTotal),
+  );
+  return format === 'text' ? bytes : bytes.subarray(0, -ENDINGS.openmetrics.length);
+}
+
+/** Most families, such as those of links and their errors, stay the same from one scrape to the next. */
+const rendered = new WeakMap<Family, { version: number; format: Format; lines: Promise<Buffer> }>();
+
+function linesFor(family: Family, format: Format): Promise<Buffer> {
+  const known = rendered.get(family);
+  if (known?.version === family.version && known.format === format) return known.lines;
+  const lines = renderFamily(family, format);
+  rendered.set(family, { version: family.version, format, lines });
+  return lines;
+}
+
+/** The live metrics as they are at the call, in one of Prometheus's formats. */
+export async function render({ families }: LiveMetrics, format: Format): Promise<Buffer> {
+  const sorted = [...families.values()].sort((a, b) => (a.field.name < b.field.name ? -1 : 1));
+  const parts = (await Promise.all(sorted.map((family) => linesFor(family, format)))).filter(
+    ({ length }) => length > 0,
+  );
+  if (format === 'openmetrics') return Buffer.concat([...parts, ENDINGS.openmetrics]);
+  return parts.length === 0 ? ENDINGS.text : Buffer.concat(parts.flatMap((part) => [ENDINGS.text, part]).slice(1));
 }

@@ -37,7 +37,7 @@ class DetachedThreads {
   }
 
  private:
-  static constexpr std::chrono::seconds kMaxIdleTime{3};
+  static constexpr std::chrono::seconds kMaxIdleTime{6};  // longer than any source waits between polls
 
   struct Worker {
     explicit Worker(Job first) : job(std::move(first)) {}

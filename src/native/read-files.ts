@@ -9,7 +9,18 @@ export type FileResult = Buffer | string;
  * Use it for any file that a driver answers: a stuck read through `node:fs` would keep the process from exiting.
  */
 export async function readFiles(paths: readonly string[]): Promise<FileResult[]> {
-  const { bytes, sizes } = await detached(addon().readFiles(paths));
+  return resultsOf(await readTogether(paths));
+}
+
+/** The bytes of all files end to end, and the size of each, or its errno negated. */
+export interface FilesRead {
+  readonly bytes: Buffer;
+  readonly sizes: Int32Array;
+}
+
+export const readTogether = (paths: readonly string[]): Promise<FilesRead> => detached(addon().readFiles(paths));
+
+export function resultsOf({ bytes, sizes }: FilesRead): FileResult[] {
   let end = 0;
   return Array.from(sizes, (size) => (size < 0 ? getSystemErrorName(size) : bytes.subarray(end, (end += size))));
 }

@@ -29,6 +29,8 @@ function stateOf(each: PciFunction, speed?: string, width?: string): Pick<LinkSt
 
 /** Reads links without waking anything: a link file resumes the function's bridge, and from D3cold the function too. */
 export class LinkReader {
+  /** Whether the last `read` had to ask what a function can do. */
+  hasReadLimits = false;
   private readonly limits = new Map<PciFunction, LinkMode | undefined>();
 
   constructor(private readonly readFiles = readEach) {}
@@ -37,7 +39,8 @@ export class LinkReader {
   async read(functions: readonly PciFunction[]): Promise<Map<PciFunction, LinkState>> {
     const awake = await this.awakeAmong(functions);
     const unseen = awake.filter((each) => !this.limits.has(each));
-    if (unseen.length > 0) {
+    this.hasReadLimits = unseen.length > 0;
+    if (this.hasReadLimits) {
       const limits = await this.readFiles(unseen, ['max_link_speed', 'max_link_width']);
       unseen.forEach((each, index) => this.limits.set(each, parseLink(...limits[index].map(textOf))));
     }

@@ -14,12 +14,17 @@ interface Column {
   readonly counter: Counter | undefined;
   readonly hasRate: boolean;
   lastRead: number;
+  /** A counter's latest reading, which mostly stays the same. */
+  value?: number | bigint;
+  halves?: readonly [high: number, low: number];
 }
 
-const halvesOf = (value: number | bigint): [high: number, low: number] =>
-  typeof value === 'number'
-    ? [Math.floor(value / 2 ** 32), value % 2 ** 32]
-    : [Number(value >> 32n), Number(value & 0xffffffffn)];
+/** Undefined for what no register can hold. */
+function halvesOf(value: number | bigint): [high: number, low: number] | undefined {
+  if (!(value >= 0 && value < 2 ** 64)) return undefined;
+  if (typeof value === 'number') return [Math.floor(value / 2 ** 32), value % 2 ** 32];
+  return [Number(value >> 32n), Number(value & 0xffffffffn)];
+}
 
 /** Writes the readings of one polled device. Counters that move in steps have no rates. */
 export class PolledTable {
@@ -78,7 +83,8 @@ export class PolledTable {
   ): void {
     counter.increase = NaN;
     if (value === undefined) return;
-    const verdict = value >= 0 && value < 2 ** 64 ? counter.take(...halvesOf(value), time) : 'blank';
+    if (value !== column.value) Object.assign(column, { value, halves: halvesOf(value) });
+    const verdict = column.halves ? counter.take(column.halves[0], column.halves[1], time) : 'blank';
     if (verdict !== 'counted') this.output.costs.droppedValues++;
     if (verdict === 'blank') return;
     this.writer.setTotal(column.index, counter.origin, counter.offset);

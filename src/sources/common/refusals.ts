@@ -55,6 +55,11 @@ class Answers {
     this.refused.clear();
   }
 
+  /** Whether a file that is left alone now will be asked again. */
+  get willRetry(): boolean {
+    return this.failing.size > 0 || (this.refused.size > 0 && Boolean(this.scoutTimes?.length));
+  }
+
   /** Why a file is not to be asked now, if so. */
   reasonToSkip(path: string, time: number): string | undefined {
     if (this.refused.size + this.failing.size === 0) return undefined;
@@ -89,6 +94,13 @@ class Answers {
 export class Refusals {
   private readonly devices = new Map<string, Answers>();
 
+  constructor(private readonly readAll = readFiles) {}
+
+  /** Whether the same questions may lead to other reads than the last time. */
+  get isUnsettled(): boolean {
+    return [...this.devices.values()].some(({ willRetry }) => willRetry);
+  }
+
   /** A result for each path of each question. A file that is left alone gives its last refusal. */
   async read(questions: readonly Question[]): Promise<FileResult[][]> {
     const time = now();
@@ -99,7 +111,7 @@ export class Refusals {
       answers.setCondition(condition);
       return { answers, paths, places: paths.map((path) => answers.reasonToSkip(path, time) ?? asked.push(path) - 1) };
     });
-    const results = asked.length > 0 ? await readFiles(asked) : [];
+    const results = asked.length > 0 ? await this.readAll(asked) : [];
     return plans.map(({ answers, paths, places }) =>
       places.map((place, index) => {
         if (typeof place === 'string') return place;

@@ -11,6 +11,7 @@ import { now, SECOND } from '../../support/time.js';
 import { Refusals } from '../common/refusals.js';
 import { AER_FIELDS, LINK_FIELDS } from './fields.js';
 import { FunctionTable } from './function-table.js';
+import { ReadLog } from './read-log.js';
 
 /** A change in the list of functions is seen at once. This catches one that was replaced, or was not yet complete. */
 const RESCAN_INTERVAL = 60 * SECOND;
@@ -32,7 +33,10 @@ export class FabricPoll implements Poll {
   private lastScan = -Infinity;
   private watched: readonly Watched[] = [];
   private linked: readonly PciFunction[] = [];
-  private readonly refusals = new Refusals();
+  private readonly log = new ReadLog();
+  private readonly refusals = new Refusals(this.log.read);
+  /** Those of the last poll, without their events. */
+  private readings: readonly DeviceReading[] = [];
   private links = this.newLinkReader();
 
   constructor(
@@ -43,7 +47,7 @@ export class FabricPoll implements Poll {
     this.interval = Math.max(options.interval, Math.min(Math.max(seconds, 1) * SECOND, MAX_INTERVAL));
   }
 
-  async read(): Promise<DeviceReading[]> {
+  async read(): Promise<readonly DeviceReading[]> {
     const addresses = listAddresses(this.options.sysfs);
     // A driver that comes late gives its function the name by which it is excluded.
     const excluded = excludedAddresses(this.options);
@@ -51,6 +55,19 @@ export class FabricPoll implements Poll {
     if (listing !== this.listing || now() - this.lastScan > RESCAN_INTERVAL) await this.scan(addresses, excluded);
     this.listing = listing;
 
+    if (await this.log.isUnchanged()) return this.readings;
+    const wasUnsettled = this.refusals.isUnsettled;
+    const readings = await this.readAll().catch((error: unknown) => {
+      this.log.forget();
+      throw error;
+    });
+    // Limits are read once, and refused files only now and then, so such a poll is no pattern for the next.
+    if (this.links.hasReadLimits || wasUnsettled || this.refusals.isUnsettled) this.log.forget();
+    this.readings = readings.map((reading) => (reading.events?.length ? { ...reading, events: [] } : reading));
+    return readings;
+  }
+
+  private async readAll(): Promise<DeviceReading[]> {
     const links = await this.links.read(this.linked);
     const files = await this.refusals.read(
       this.watched.map(({ each, aerPaths }) => ({ name: each.address, paths: aerPaths })),
@@ -106,6 +123,7 @@ export class FabricPoll implements Poll {
     });
     this.linked = [...linked];
     this.refusals.keepOnly(addresses);
+    this.log.forget();
     this.links = this.newLinkReader();
     this.lastScan = now();
   }

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { LiveMetrics } from '../../../dist/exporters/common/live-metrics.js';
+import { render as renderLive } from '../../../dist/exporters/prometheus/exposition.js';
 import { allFields } from '../../support/deploy.js';
 import {
   batchOf,
@@ -106,5 +108,26 @@ describe('the Prometheus exposition', () => {
       families.filter((name, index) => families.indexOf(name) !== index),
       [],
     );
+  });
+});
+
+describe('a scrape after another', () => {
+  it('is the same as a first one, whatever has changed in between', async () => {
+    const tables = [['a'], ['a', 'b'], ['b']].map((ids) => tableOf([HEAT, BYTES, USE], ids));
+    const step = fc.tuple(
+      fc.nat(2),
+      fc.array(fc.constantFrom(0, 1, NaN), { minLength: 6, maxLength: 6 }),
+      fc.boolean(),
+    );
+    const property = fc.asyncProperty(fc.array(step), async (steps) => {
+      const [metrics, batches] = [new LiveMetrics(), []];
+      for (const [index, values, isText] of steps) {
+        const [table, format] = [tables[index], isText ? 'text' : 'openmetrics'];
+        batches.push(batchWith(table, values.slice(0, table.series.length)));
+        metrics.write(batches.at(-1));
+        assert.equal(String(await renderLive(metrics, format)), await render(format, ...batches));
+      }
+    });
+    await fc.assert(property, { seed: 21 });
   });
 });
