@@ -18,6 +18,7 @@ import { OTHER_SAMPLERS } from './summary-text.js';
 
 const MAX_NAME_WIDTH = 60;
 const MAX_ROUTES = 4;
+const MAX_TOP_RANGES = 6;
 
 export const LINK_HEADER = ['', 'bytes', 'mean', 'peak', 'use', 'saturated', 'new errors', 'observed'];
 
@@ -170,8 +171,8 @@ export function formatAnalysis(run: RunFigures, maxRanges: number, maxLinks: num
 }
 
 /** The end of a run's summary: its longest ranges, each with its fullest link and under that link's device, then the finding. */
-export function formatTopRanges(run: RunFigures, maxRanges = 6): string {
-  const shown = hasRanges(run) ? run.ranges.slice(0, maxRanges) : [];
+export function formatTopRanges(run: RunFigures): string {
+  const shown = hasRanges(run) ? run.ranges.slice(0, MAX_TOP_RANGES) : [];
   const busiest = shown.map((range) => ({ range, link: activeLinks(range).at(0) }));
   const rows = [...grouped(busiest, ({ link }) => (link ? deviceName(link) : 'No traffic'))].flatMap(([name, some]) => [
     [name],
