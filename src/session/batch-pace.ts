@@ -20,8 +20,8 @@ export class BatchPace {
   private mayRelax = false;
 
   /** If these sinks all say when they want a batch, others come seldom, unless there is much in them. */
-  relaxFor(sinks: readonly { readonly asksForBatches?: boolean }[]): boolean {
-    return (this.mayRelax = sinks.every(({ asksForBatches }) => asksForBatches));
+  relaxFor(sinks: readonly { readonly asksForBatches?: boolean }[]): void {
+    this.mayRelax = sinks.every(({ asksForBatches }) => asksForBatches);
   }
 
   /** The next batch comes at this time at the latest, but never sooner after the last than is usual. */

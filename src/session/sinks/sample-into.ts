@@ -1,6 +1,6 @@
 import type { Batch } from '../../model/batch.js';
 import type { Options } from '../../settings/options.js';
-import { keepHeapSmall, optimizeOnlyUnderLoad } from '../engine.js';
+import { keepHeapSmall } from '../../support/heap.js';
 import { LiveSession } from '../session.js';
 import type { SinkChoice } from './registry.js';
 import { liveOrigin, SinkSet } from './sink-set.js';
@@ -19,18 +19,15 @@ interface Sampling {
 /** Opens the sources, then the sinks, and feeds them. Both are closed before it settles, with the exit status. */
 export async function sampleInto(
   choices: readonly SinkChoice[],
-  { options, until, observers = [], log, waitsForDrivers, batchesOf }: Sampling,
+  { options, until, observers, log, waitsForDrivers, batchesOf }: Sampling,
 ): Promise<number> {
   keepHeapSmall();
   const session = await LiveSession.open(options, waitsForDrivers);
   try {
     const sinks = await SinkSet.open(choices, log, liveOrigin(options, session.pace, log));
-    const isRelaxed = session.pace.relaxFor(choices);
+    session.pace.relaxFor(choices);
     const ended = until(session).finally(() => session.close());
-    const consumed = sinks.consume(
-      batchesOf?.(session) ?? session,
-      isRelaxed ? [...observers, optimizeOnlyUnderLoad()] : observers,
-    );
+    const consumed = sinks.consume(batchesOf?.(session) ?? session, observers);
     const [result] = await Promise.all([ended.finally(() => consumed), consumed]);
     return typeof result === 'number' && result !== 0 ? result : Number(sinks.failedToClose);
   } finally {

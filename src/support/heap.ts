@@ -1,0 +1,9 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * Sampling makes little garbage, but its start would grow V8's young generation to 32 MB for good, and let the old one
+ * grow fourfold. Node's own flags would come too late; V8 reads these at each collection.
+ */
+export function keepHeapSmall(): void {
+  setFlagsFromString('--semi-space-growth-factor=1 --no-parallel-scavenge --heap-growing-percent=30');
+}
