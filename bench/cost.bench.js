@@ -14,7 +14,7 @@ import { corePercent, median, megabytes } from './process-usage.js';
 const env = { LANESCOPE_SIMULATOR_SWEEP: '0' };
 const AS_PROMETHEUS = { accept: 'application/openmetrics-text', 'accept-encoding': 'gzip' };
 const ROUNDS = 3;
-const [WARM_UP, SECONDS] = [8, 8];
+const [WARM_UP, SECONDS] = [8, 16];
 
 const costOver = async (pid, seconds) => ({ cpu: await corePercent(pid, seconds), peak: megabytes(pid, 'VmHWM') });
 

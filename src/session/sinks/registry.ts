@@ -12,6 +12,9 @@ const BUILT_IN_SINKS = new Map<string, () => Promise<{ default: SinkChoice['crea
   ['file', () => import('../../../exporters/file/index.js')],
 ]);
 
+/** These keep only the latest values, or pass them on at once. */
+const LIVE_SINKS = ['nvtx', 'prometheus', 'otlp'];
+
 export interface SinkChoice {
   readonly name: string;
   readonly target: string | undefined;
@@ -27,13 +30,14 @@ export async function chooseSink(text: string): Promise<SinkChoice> {
   const [name, target] = text.split(/=(.*)/s).map((part) => part.trim()) as [string, string?];
   const load = BUILT_IN_SINKS.get(name.toLowerCase());
   const isFile = name.toLowerCase() === 'file';
+  const isLive = LIVE_SINKS.includes(name.toLowerCase());
   if (load)
     return {
       name: name.toLowerCase(),
       target: isFile && target ? expandPath(target) : target,
       create: (await load()).default,
-      keepsNoSamples: true,
-      asksForBatches: !isFile,
+      keepsNoSamples: isLive || isFile,
+      asksForBatches: isLive,
     };
 
   const location = (await import('./module/locate.js')).locateModule(name);
