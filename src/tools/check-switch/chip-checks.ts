@@ -26,9 +26,9 @@ export function checkSweep({ sweeps, tickTimes }: ChipLog): Outcome {
   return [sweep <= MAX_SWEEP ? 'agrees' : 'differs', seen];
 }
 
-export function checkEmptySlots({ ports, reads, silentReads }: ChipLog): Outcome {
-  if (reads === silentReads) return ['unknown', 'No link could be read.'];
+export function checkEmptySlots({ ports }: ChipLog): Outcome {
   const empty = ports.filter(({ port }) => !port.upstream && !port.attached);
+  if (empty.some(({ wasLinkRead }) => !wasLinkRead)) return ['unknown', 'The link of an empty slot could not be read.'];
   const linked = empty.filter(({ link }) => link);
   const idsOf = (some: typeof ports): string =>
     listed(

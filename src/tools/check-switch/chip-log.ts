@@ -38,6 +38,7 @@ export class PortLog {
   readonly registers = ERROR_TYPES.map(({ bits }) => new RegisterLog(bits));
   /** The fastest link that it showed, as a GPU's slows down while it is idle. Undefined if it showed none. */
   link: { generation: number; width: number } | undefined;
+  wasLinkRead = false;
 
   constructor(readonly port: ScannedPort) {
     this.sides = DIRECTIONS.map((direction) => new Side(port, direction));
@@ -87,6 +88,7 @@ export class ChipLog {
       port.registers.forEach((each, type) =>
         frames.has(errors) ? each.add(frames.low(errors + type), phase) : each.interrupt(),
       );
+      port.wasLinkRead ||= frames.has(linkSlot);
       const [generation, width] = [frames.integer(linkSlot) >> 8, frames.integer(linkSlot) & 255];
       if (width > 0 && !(linkCapacity(generation, width) <= port.capacity)) port.link = { generation, width };
     });

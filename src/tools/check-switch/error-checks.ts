@@ -47,6 +47,7 @@ export const checkErrorsOnRead = (log: ChipLog): Outcome =>
   checkKeeping(log, fellOnRead, (register) => register.kept.reading >= MIN_KEPT_STEPS || keptOnStart(register));
 
 export function checkErrorsOnStart(log: ChipLog): Outcome {
+  if (log.sweeps.length < MIN_KEPT_STEPS) return ['unknown', 'Too few Starts succeeded.'];
   if (whereOf(log.ports, fellOnRead)) return ['unknown', 'They fall without a Start too.'];
   return checkKeeping(log, ({ falls }) => falls.starting > 0, keptOnStart);
 }
@@ -60,6 +61,8 @@ export function checkErrorsAtTop({ ports }: ChipLog): Outcome {
 
 /** The library picks a port of a station through a selector, which may not work on every model. */
 export function checkErrorsPerPort({ ports }: ChipLog): Outcome {
+  if (whereOf(ports, ({ falls }) => falls.reading + falls.starting > 0))
+    return ['unknown', 'Counts fall, so one port may clear those of another.'];
   const read = ports.filter(({ registers }) => !Number.isNaN(registers[0].last));
   const stations = [...grouped(read, ({ port }) => Math.floor(port.id / PORTS_PER_STATION)).values()];
   const groupsOf = (type: number): RegisterLog[][] =>
