@@ -99,10 +99,11 @@ export class LinkFinder {
       }
       if (counts) newErrors.push({ subject, counts });
     }
+    const hasGaps = offsets.includes(NaN);
     for (const each of columns) {
       const { flow, bytes, rate } = each;
       if (bytes >= 0) {
-        for (let window = 0, row = 0; window < count; window++, row += width) {
+        for (let window = 0, row = 0; hasGaps && window < count; window++, row += width) {
           if (offsets[row + rate] >= 0 || start[window] !== (window > 0 ? end[window - 1] : flow.lastEnd)) continue;
           const before = window > 0 ? offsets[row - width + bytes] + origins[bytes] : each.total;
           const total = offsets[row + bytes] + origins[bytes];

@@ -29,6 +29,9 @@ export interface FabricEvent {
   readonly message: string;
 }
 
+/** The labels of a `lost` event whose device gave no wrong answer, only none. */
+export const SILENCE = { cause: 'silence' } as const;
+
 /** An event with its kind's usual severity and no labels, unless it has others. */
 export function defineEvent(event: FabricEvent): Required<FabricEvent> {
   return { ...event, severity: event.severity ?? SEVERITIES[event.kind], labels: event.labels ?? {} };

@@ -29,6 +29,8 @@ export interface Samples {
 export class PackedSamples implements Samples {
   readonly count: number;
   private readonly width: number;
+  /** Hidden, so that samples can be cloned. */
+  readonly #release: (() => void) | undefined;
 
   constructor(
     readonly table: Table,
@@ -36,10 +38,15 @@ export class PackedSamples implements Samples {
     readonly end: Float64Array,
     readonly offsets: Float64Array,
     readonly origins: Float64Array,
-    readonly release?: () => void,
+    release?: () => void,
   ) {
+    this.#release = release;
     this.count = end.length;
     this.width = table.series.length;
+  }
+
+  get release(): (() => void) | undefined {
+    return this.#release;
   }
 
   value(window: number, series: number): number | undefined {

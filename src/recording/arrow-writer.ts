@@ -41,12 +41,17 @@ export function encodeSchema(): Buffer {
 }
 
 /** One of Arrow's buffers, in pieces that go end to end. */
-type Pieces = readonly (Float64Array | BigInt64Array | Int32Array | Uint32Array | Int16Array | Uint8Array)[];
+type Pieces = readonly (Float64Array | BigInt64Array | Int32Array | Uint32Array | Int16Array | Uint8Array | string)[];
+
+const bytesIn = (pieces: Pieces): number => pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
 
 /** Where each piece starts, and the last one ends. */
 function offsetsOf(pieces: Pieces): Int32Array {
   const offsets = new Int32Array(pieces.length + 1);
-  pieces.forEach((piece, index) => (offsets[index + 1] = offsets[index] + piece.length));
+  pieces.forEach(
+    (piece, index) =>
+      (offsets[index + 1] = offsets[index] + (typeof piece === 'string' ? Buffer.byteLength(piece) : piece.length)),
+  );
   return offsets;
 }
 
@@ -54,7 +59,7 @@ function validityOf(pieces: readonly Float64Array[], length: number): [bitmap: P
   let bitmap;
   let [first, nulls] = [0, 0];
   for (const values of pieces) {
-    for (let index = 0; index < values.length; index++) {
+    for (let index = values.includes(NaN) ? 0 : values.length; index < values.length; index++) {
       if (!Number.isNaN(values[index])) continue;
       bitmap ??= new Uint8Array(Math.ceil(length / 8)).fill(0xff);
       bitmap[(first + index) >> 3] &= ~(1 << ((first + index) & 7));
@@ -67,8 +72,8 @@ function validityOf(pieces: readonly Float64Array[], length: number): [bitmap: P
 
 /** One record batch with its checksum, and how many measured values it holds. */
 export function encodeRows(content: readonly Row[], allocate?: Allocate): { bytes: Buffer; values: number } {
-  const texts = content.map(({ note }) => Buffer.from(note));
-  texts.push(Buffer.from(checksumNote(texts.reduce((sum, { length }) => sum + length, 0))));
+  const texts = content.map(({ note }) => note);
+  texts.push(checksumNote(bytesIn(texts)));
   const rows = [...content, NOTE_ROW];
   const edges = rows.map((row) => BigInt64Array.from(row.edges, (edge) => BigInt(Math.round(edge))));
   const [values, remainders] = [rows.map((row) => row.values), rows.map((row) => row.remainders)];
@@ -89,7 +94,7 @@ export function encodeRows(content: readonly Row[], allocate?: Allocate): { byte
   const buffers = arrays.flatMap(([, , ...each]) => each);
   let bodyLength = 0;
   const regions = buffers.map((pieces) => {
-    const length = pieces.reduce((sum, { byteLength }) => sum + byteLength, 0);
+    const length = bytesIn(pieces);
     const region = new BufferRegion(bodyLength, length);
     bodyLength += padded(length);
     return region;
@@ -100,9 +105,10 @@ export function encodeRows(content: readonly Row[], allocate?: Allocate): { byte
   const bytes = frame(Message.from(new RecordBatch(rows.length, nodes, regions, null), bodyLength), allocate);
   buffers.forEach((pieces, index) => {
     let at = bytes.length - bodyLength + regions[index].offset;
-    for (const { buffer, byteOffset, byteLength } of pieces) {
-      if (byteLength > 0) bytes.set(new Uint8Array(buffer, byteOffset, byteLength), at);
-      at += byteLength;
+    for (const piece of pieces) {
+      if (piece.length === 0) continue;
+      if (typeof piece === 'string') at += bytes.write(piece, at);
+      else at += Buffer.from(piece.buffer, piece.byteOffset, piece.byteLength).copy(bytes, at);
     }
   });
   return { bytes: seal(bytes), values: valueOffsets[rows.length] - nulls };

@@ -1,6 +1,6 @@
 import { defineEvent, type FabricEvent } from '../model/batch.js';
 import type { Samples } from '../model/samples.js';
-import type { Table } from '../model/table.js';
+import type { Labels, Table } from '../model/table.js';
 import type { Frames } from '../native/frames.js';
 import { now } from '../support/time.js';
 import { ErrorBursts } from './error-bursts.js';
@@ -72,11 +72,13 @@ export class SourceOutput {
   }
 
   /** A device is reported lost once, however many tables it has. */
-  deviceFailed(writer: TableWriter, time: number, reason: string): void {
+  deviceFailed(writer: TableWriter, time: number, reason: string, labels?: Labels): void {
     const { device } = writer.table;
     if (this.lostDevices.has(device)) return;
     this.lostDevices.add(device);
-    writer.report('lost', time, `${this.deviceNames.get(device) ?? this.source} ${device} is lost: ${reason}`);
+    writer.report('lost', time, `${this.deviceNames.get(device) ?? this.source} ${device} is lost: ${reason}`, {
+      labels,
+    });
   }
 
   deviceAnswered(writer: TableWriter, time: number): void {

@@ -1,6 +1,6 @@
-import type { FabricEvent } from '../model/batch.js';
+import { type FabricEvent, SILENCE } from '../model/batch.js';
 import { PackedSamples, type Samples } from '../model/samples.js';
-import type { Table } from '../model/table.js';
+import type { Labels, Table } from '../model/table.js';
 import { now, SECOND } from '../support/time.js';
 import type { EventDetails, SourceOutput } from './source-output.js';
 
@@ -101,11 +101,11 @@ export class TableWriter {
   }
 
   /** The device did not answer. Its values end here, with one window in which all are missing. */
-  fail(time: number, reason: string): void {
+  fail(time: number, reason: string, labels?: Labels): void {
     if (this.up === false) return;
     if (this.lastEnd > -Infinity) this.openWindow(this.lastEnd, this.lastEnd);
     this.up = false;
-    this.output.deviceFailed(this, time, reason);
+    this.output.deviceFailed(this, time, reason, labels);
   }
 
   /** When the device last answered, if at `time` that is too long ago for a reader with this tick. */
@@ -116,7 +116,7 @@ export class TableWriter {
   /** Fails the writer if its reader is stuck. */
   checkStall(time: number, tick = this.table.interval): void {
     const since = this.silentSince(time, tick);
-    if (since !== undefined) this.fail(since, 'a read has not returned');
+    if (since !== undefined) this.fail(since, 'a read has not returned', SILENCE);
   }
 
   report(kind: FabricEvent['kind'], time: number, message: string, details?: EventDetails): void {

@@ -31,13 +31,17 @@ export class BatchPace {
     if (this.resume) this.setTimer();
   }
 
-  /** A batch is being taken. False if that is so late that the whole process must have been held up. */
-  noteBatch(time: number): boolean {
-    const isInTime = time - this.last < this.interval + 0.8 * SECOND;
+  /**
+   * A batch is being taken. Gives the moment as of which a silent reader can be blamed, if there is one. After a long
+   * pause that is the batch before: the whole process may have been held up since, and its readers with it.
+   */
+  noteBatch(time: number): number | undefined {
+    const pause = time - this.last;
+    const asOf = pause < SECOND ? time : pause < this.interval + 0.8 * SECOND ? this.last : undefined;
     this.last = time;
     this.wantedBy = Infinity;
     this.interval = this.mayRelax && frameBytesPerSecond() <= MAX_RELAXED_FLOW ? RELAXED_INTERVAL : USUAL_INTERVAL;
-    return isInTime;
+    return asOf;
   }
 
   /** Settles when the next batch is due, or on `interrupt`. */

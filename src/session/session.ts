@@ -100,8 +100,8 @@ export class LiveSession implements Session {
   private takeBatch(last: boolean): Batch {
     for (const source of this.sources) source.eachFeed((feed) => feed.collect());
     const time = now();
-    // After the whole process was held up, silence says nothing about a reader.
-    if (this.pace.noteBatch(time)) for (const source of this.sources) source.eachFeed((feed) => feed.checkStall(time));
+    const asOf = this.pace.noteBatch(time);
+    if (asOf !== undefined) for (const source of this.sources) source.eachFeed((feed) => feed.checkStall(asOf));
     // Date.now() counts whole milliseconds: follow a step of the wall clock, but not that jitter.
     const offset = Date.now() * MILLISECOND - now();
     if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;

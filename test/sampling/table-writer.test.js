@@ -48,6 +48,10 @@ describe('the memory of samples', () => {
     fc.assert(property, { seed: 21 });
   });
 
+  it('does not keep them from being cloned', () => {
+    assert.deepEqual([...structuredClone(newWriter()(1, 2)).offsets], [1, 2]);
+  });
+
   it('keeps totals exact when their origin moves, within a batch or between two', () => {
     const take = newWriter();
     const all = [take([0, 5], [2 ** 52, 1]), take(NaN, [2 ** 60, 3], [2 ** 60, 4]), take([2 ** 61, 1])];

@@ -32,13 +32,14 @@ describe('the pace of batches', () => {
     assert.deepEqual(await orderOf({ asked: [asks] }, (_, pace) => pace.wantBy(0)), [100, 'asked', 600]);
   });
 
-  it('takes a slow batch for no hold-up of the process', () => {
-    const [slow, usual] = [[asks], [other]].map((sinks) => {
+  it('blames no reader for a time in which the whole process may have been held up', () => {
+    const asOf = (sinks, seconds) => {
       const pace = new BatchPace();
       pace.relaxFor(sinks);
-      pace.noteBatch(0);
-      return pace.noteBatch(1.1e9);
-    });
-    assert.deepEqual([slow, usual], [true, false]);
+      pace.noteBatch(10e9);
+      return pace.noteBatch(10e9 + seconds * 1e9) / 1e9;
+    };
+    assert.deepEqual([asOf([other], 0.25), asOf([other], 1.25)], [10.25, NaN]);
+    assert.deepEqual([asOf([asks], 0.25), asOf([asks], 1.25), asOf([asks], 2.5)], [10.25, 10, NaN]);
   });
 });

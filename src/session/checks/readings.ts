@@ -1,4 +1,4 @@
-import type { Batch, FabricEvent } from '../../model/batch.js';
+import { type Batch, type FabricEvent, SILENCE } from '../../model/batch.js';
 import type { Field } from '../../model/field.js';
 import type { Samples } from '../../model/samples.js';
 import type { Labels, Series, Table } from '../../model/table.js';
@@ -121,8 +121,8 @@ export class Readings {
 
   private note(event: FabricEvent): void {
     const key = `${event.source} ${event.device}`;
-    // A stall is dated back to the last answer.
-    if (event.kind === 'lost') this.lossesByDevice.set(key, { event, isSilence: this.time - event.time > SECOND });
+    if (event.kind === 'lost')
+      this.lossesByDevice.set(key, { event, isSilence: event.labels?.cause === SILENCE.cause });
     else if (event.kind === 'link-change' && event.severity === 'error') this.linkFaults.push(event);
     else if (event.kind === 'notice' && event.labels?.reason) this.gpusLeftOut.push(event.labels);
     const loss = event.kind === 'restored' ? this.lossesByDevice.get(key) : undefined;

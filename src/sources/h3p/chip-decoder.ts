@@ -1,5 +1,5 @@
 import type { Field } from '../../model/field.js';
-import { defineSeries, type Link, onLink, type Series } from '../../model/table.js';
+import { defineSeries, type Labels, type Link, onLink, type Series } from '../../model/table.js';
 import type { ScannedPort } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
 import { KINDS_BY_VENDOR, type PciNames } from '../../pci/pci-names.js';
@@ -149,11 +149,11 @@ export class ChipDecoder {
     this.grid = new WindowGrid(interval);
   }
 
-  fail(time: number, reason: string): void {
+  fail(time: number, reason: string, labels?: Labels): void {
     this.flush();
     this.ports.interrupt();
-    this.writer.fail(time, reason);
-    this.temperature?.writer.fail(time, reason);
+    this.writer.fail(time, reason, labels);
+    this.temperature?.writer.fail(time, reason, labels);
   }
 
   /** Its tables leave the session. */

@@ -1,3 +1,4 @@
+import { SILENCE } from '../../model/batch.js';
 import type { Labels } from '../../model/table.js';
 import type { Frames } from '../../native/frames.js';
 import { PciNames } from '../../pci/pci-names.js';
@@ -98,7 +99,7 @@ class ChipFeed implements Feed, OwnershipListener {
 
   checkStall(time: number): void {
     const since = this.decoder.writer.up === false ? undefined : this.decoder.writer.silentSince(time, MAX_TICK);
-    if (since !== undefined) this.decoder.fail(since, this.ownership.silence);
+    if (since !== undefined) this.decoder.fail(since, this.ownership.silence, SILENCE);
   }
 
   async stop(): Promise<void> {

@@ -97,6 +97,7 @@ async function run(): Promise<void> {
       import('../../session/sinks/registry.js'),
       import('../../session/sinks/sink-set.js'),
     ]);
+    (await import('../../support/heap.js')).keepHeapSmall();
     const choices = await Promise.all([`nvtx=${plugin}`, ...options.sinks].map(chooseSink));
     choices.push({ ...eventLog, create: (context) => eventLog.create({ ...context, log }) });
     const silence = new SilenceCheck();
