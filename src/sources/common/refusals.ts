@@ -97,7 +97,7 @@ export class Refusals {
   constructor(private readonly readAll = readFiles) {}
 
   /** Whether the same questions may lead to other reads than the last time. */
-  get isUnsettled(): boolean {
+  isUnsettled(): boolean {
     return [...this.devices.values()].some(({ willRetry }) => willRetry);
   }
 

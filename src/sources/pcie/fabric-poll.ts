@@ -56,13 +56,13 @@ export class FabricPoll implements Poll {
     this.listing = listing;
 
     if (await this.log.isUnchanged()) return this.readings;
-    const wasUnsettled = this.refusals.isUnsettled;
+    const wasUnsettled = this.refusals.isUnsettled();
     const readings = await this.readAll().catch((error: unknown) => {
       this.log.forget();
       throw error;
     });
     // Limits are read once, and refused files only now and then, so such a poll is no pattern for the next.
-    if (this.links.hasReadLimits || wasUnsettled || this.refusals.isUnsettled) this.log.forget();
+    if (this.links.hasReadLimits || wasUnsettled || this.refusals.isUnsettled()) this.log.forget();
     this.readings = readings.map((reading) => (reading.events?.length ? { ...reading, events: [] } : reading));
     return readings;
   }
