@@ -1,6 +1,7 @@
 // A stand-in for switch hardware behind libh3ppci's interface, which can break each assumption that check-switch tests.
-// Unlike the simulator, its traffic has a cause: each byte by which the file TRAFFIC grows goes from port 16 to the host.
-// QUIRKS names how it misbehaves. Under the name libcuda.so.1 it is also a GPU that can be read, and never written.
+// Unlike the simulator, its traffic has a cause: each byte by which the file TRAFFIC grows goes from port 16 to the
+// host. QUIRKS names how it misbehaves. Under the name libcuda.so.1 it is also a GPU that can be read, and never
+// written.
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -117,6 +117,10 @@ stopMachine();
 await serve.stop();
 await collector.stop();
 
+// A long soak's recording outgrows its disk, and then has no end mark.
+const mayBeCutShort =
+  serve.stderr.lastIndexOf(`Cannot write to ${recording}`) >
+  serve.stderr.lastIndexOf(`Recording to ${recording} again`);
 const counts = [...times.values()];
 const troubles = `${times.size} troubles, each ${Math.min(...counts)} to ${Math.max(...counts)} times: ${faults.length} went wrong`;
 const checks = [
@@ -126,7 +130,9 @@ const checks = [
   ...(await orFailure('history', history.checks())),
   ...(await orFailure(
     'the recording',
-    readBack(recording).then((values) => [[`the recording on the full disk: ${values} values read back`, true]]),
+    readBack(recording, { mayBeCutShort }).then((values) => [
+      [`the recording on the full disk: ${values} values read back`, true],
+    ]),
   )),
   ...ranges,
   ...Object.entries(usage).flatMap(([name, each]) => each.checks(name)),

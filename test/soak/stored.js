@@ -33,12 +33,14 @@ export class SmallDisk {
 }
 
 /** Audits a recording or a history in a process of its own, and returns how many values it holds. */
-export async function readBack(path) {
+export async function readBack(path, { mayBeCutShort = false } = {}) {
   const run = await start(process.execPath, [join(import.meta.dirname, 'read-back.js'), path], { detached: true })
     .finished;
   const { values, switchRates, violations, lines } = tallyIn(run.stdout);
   assert.ok(
-    switchRates?.count > 0 && violations === 0 && run.stderr === '',
+    switchRates?.count > 0 &&
+      violations === 0 &&
+      (run.stderr === '' || (mayBeCutShort && /^[^\n]*cut short[^\n]*\n$/.test(run.stderr))),
     `${violations} violations in ${values} values. ${lines[0] ?? run.stderr}`,
   );
   return values;
