@@ -45,7 +45,9 @@ void ChipReader::read(Frame& frame) {
       frame.set(kAlive, 1);
       if (realtime_.isRefused()) frame.set(kRefused, 1);
       readPorts(frame);
-      if (turn) turn->leaveSlot();
+      // Behind quick sweeps, other chips would poll a hundred times while the sensor takes its 5 ms. Slow sweeps keep
+      // the slot, since this thread could otherwise hold one up.
+      if (turn && usualSweep() < kMillisecond) turn->leaveSlot();
       if ((parts & kReadTemperature) != 0) readTemperature(frame);
       return;
     }
