@@ -76,5 +76,5 @@ export default async function* figures() {
   const pair = (round) =>
     roots.map(async (root, side) => (await sleep((round * 2 + side) * 830), serve(root, join(capture, 'sys'))));
   const rounds = await Promise.all(Array.from({ length: ROUNDS }, (_, round) => Promise.all(pair(round))));
-  yield* compared('serve on two switches and 517 functions', rounds, { cpu: 2 / 3, megabytes: 85 });
+  yield* compared('serve on two switches and 517 functions', rounds, { cpu: 0.66, megabytes: 85 });
 }

@@ -88,7 +88,7 @@ async function* cost() {
   yield {
     name: 'CPU per tick at 1 ms, whole plugin, over a bare C loop',
     value: of((each) => each.ours.perTick / each.floor),
-    atMost: 1.25,
+    atMost: 1.1,
     note: `${of(({ ours }) => ours.perTick).toFixed(1)} us against ${of((each) => each.floor).toFixed(1)} us`,
   };
 }
