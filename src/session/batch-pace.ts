@@ -2,8 +2,8 @@ import { frameBytesPerSecond } from '../native/sampler.js';
 import { MILLISECOND, now, SECOND } from '../support/time.js';
 
 const USUAL_INTERVAL = 200 * MILLISECOND;
-/** Well within the time that a ring holds. */
-const RELAXED_INTERVAL = SECOND;
+/** Well within the time that a ring holds, and short of a pause that could hide a hold-up. */
+const RELAXED_INTERVAL = 0.92 * SECOND;
 /** Bytes of frames a second. With more, a batch's own cost no longer matters, but its size does, and a ring might fill. */
 const MAX_RELAXED_FLOW = 500_000;
 /** A timer may ring this early. */

@@ -80,6 +80,7 @@ export class LiveSession implements Session {
   }
 
   close(): Promise<void> {
+    if (!this.closing) this.checkStalls();
     this.pace.interrupt();
     return (this.closing ??= Promise.all(this.sources.map((source) => source.close())).then(() => undefined));
   }
@@ -97,11 +98,17 @@ export class LiveSession implements Session {
     return source.start(found);
   }
 
-  private takeBatch(last: boolean): Batch {
+  /** Collects first, and returns the time. Closing does it too, or a hang since the last batch would go untold. */
+  private checkStalls(): number {
     for (const source of this.sources) source.eachFeed((feed) => feed.collect());
     const time = now();
     const asOf = this.pace.noteBatch(time);
     if (asOf !== undefined) for (const source of this.sources) source.eachFeed((feed) => feed.checkStall(asOf));
+    return time;
+  }
+
+  private takeBatch(last: boolean): Batch {
+    const time = this.checkStalls();
     // Date.now() counts whole milliseconds: follow a step of the wall clock, but not that jitter.
     const offset = Date.now() * MILLISECOND - now();
     if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;
