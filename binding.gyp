@@ -8,7 +8,13 @@
   "target_defaults": {
     "cflags_cc!": ["-fno-exceptions", "-fno-rtti", "-std=gnu++17", "-std=gnu++20"],
     "cflags_cc": ["-std=c++20", "-fvisibility=hidden", "-Wall", "-Wextra", "-Wno-missing-field-initializers"],
-    "defines": ["NAPI_VERSION=8", "NAPI_CPP_EXCEPTIONS", "NODE_ADDON_API_CPP_EXCEPTIONS_ALL"],
+    "defines": [
+      "NAPI_VERSION=8",
+      "NAPI_CPP_EXCEPTIONS",
+      "NODE_ADDON_API_CPP_EXCEPTIONS_ALL",
+      # Calls fail once a program or worker is ending. With no JavaScript left to throw to, that would abort the process.
+      "NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS",
+    ],
     "include_dirs": ["native", "<(napi_include)"],
   },
   "targets": [
