@@ -21,7 +21,7 @@ class JsSampler : public Napi::ObjectWrap<JsSampler> {
 
   Napi::Value drainInto(const Napi::CallbackInfo& info) {
     auto buffer = info[0].As<Napi::ArrayBuffer>();
-    const std::span words(static_cast<uint64_t*>(buffer.Data()), buffer.ByteLength() / 8);
+    const std::span words(static_cast<uint64_t*>(buffer.Data()), info[1].As<Napi::Number>().Uint32Value() / 8);
     return Napi::Number::New(info.Env(), static_cast<double>(sampler_.ring().pop(words)));
   }
 

@@ -11,13 +11,10 @@
 namespace lanescope::h3p {
 namespace {
 
-constexpr size_t firstSlotOf(size_t portIndex) { return ChipReader::kChipSlots + portIndex * ChipReader::kPortSlots; }
-
 bool isAllOnes(const PortErrors& errors) { return errors[0] == UINT32_MAX && errors[1] == UINT32_MAX; }
 
 void setTraffic(Frame& frame, size_t slot, const Traffic& traffic) {
-  frame.set(slot, traffic.received);
-  frame.set(slot + 1, traffic.transmitted);
+  frame.setEach(slot, std::array{traffic.received, traffic.transmitted});
 }
 
 }  // namespace
@@ -100,15 +97,14 @@ void ChipReader::readCounts(Frame& frame) const {
     const unsigned parts = portParts_[i].load(std::memory_order_relaxed);
     if ((parts & kReadBytes) == 0) continue;
     const auto count = [&](size_t slot, unsigned mask) {
-      if (library_.packets(chip_, ports_[i], mask, &traffic) == kSuccess)
-        setTraffic(frame, firstSlotOf(i) + slot, traffic);
+      if (library_.packets(chip_, ports_[i], mask, &traffic) == kSuccess) setTraffic(frame, slot, traffic);
     };
-    if (library_.bytes(chip_, ports_[i], &traffic) == kSuccess) setTraffic(frame, firstSlotOf(i) + kBytes, traffic);
-    if ((parts & (kReadPackets | kReadMix)) != 0) count(kPackets, kPacketCounters);
+    if (library_.bytes(chip_, ports_[i], &traffic) == kSuccess) setTraffic(frame, slotOf(kBytes, i), traffic);
+    if ((parts & (kReadPackets | kReadMix)) != 0) count(slotOf(kPackets, i), kPacketCounters);
     if ((parts & kReadMix) == 0) continue;
-    count(kMix, kPostedWords);
-    count(kMix + 2, kNonPostedHeaders);
-    count(kMix + 4, kCompletionWords);
+    count(slotOf(kMix, i), kPostedWords);
+    count(slotOf(kMix, i) + 2, kNonPostedHeaders);
+    count(slotOf(kMix, i) + 4, kCompletionWords);
   }
 }
 
@@ -134,12 +130,12 @@ void ChipReader::readPorts(Frame& frame) const {
     PortErrors errors{};
     if ((parts & kReadErrors) != 0 && library_.portErrors(chip_, ports_[i], &errors) == kSuccess) {
       if (isAllOnes(errors)) continue;
-      for (size_t type = 0; type < errors.size(); type++) frame.set(firstSlotOf(i) + kErrors + type, errors[type]);
+      frame.setEach(slotOf(kErrors, i), errors);
     }
     if ((parts & kReadLink) == 0) continue;
     PortInfo info{};
     if (library_.portInfo(chip_, ports_[i], &info) == kSuccess && info.exists != 0) {
-      frame.set(firstSlotOf(i) + kLink, (info.link.generation & 0xff) << 8 | (info.link.width & 0xff));
+      frame.set(slotOf(kLink, i), (info.link.generation & 0xff) << 8 | (info.link.width & 0xff));
     }
   }
 }

@@ -27,14 +27,17 @@ class ChipReader final : public Reader {
     kTemperatureStatus,  // set when the sensor was asked and gave an error
     kChipSlots,
   };
-  enum PortSlot : uint8_t {
-    kBytes = 0,    // received, transmitted: in this window
-    kPackets = 2,  // likewise
-    kErrors = 4,   // the four registers as they stand
-    kLink = 8,     // generation * 256 + width
-    kMix = 9,      // as kBytes: double words of writes, read requests, double words of read data
-    kPortSlots = 15,
+  // After those, each kind of reading lies together for all ports, so that a kind nobody wants is never touched.
+  struct Plane {
+    size_t before;  // slots that a port has in the planes before
+    size_t width;
   };
+  static constexpr Plane kErrors{0, 4};   // the four registers as they stand
+  static constexpr Plane kLink{4, 1};     // generation * 256 + width
+  static constexpr Plane kBytes{5, 2};    // received, transmitted: in this window
+  static constexpr Plane kPackets{7, 2};  // likewise
+  static constexpr Plane kMix{9, 6};      // as kBytes: double words of writes, read requests, double words of read data
+  static constexpr size_t kPortSlots = 15;
   enum Part : uint8_t {
     kReadBytes = 1,
     kReadPackets = 2,
@@ -63,6 +66,9 @@ class ChipReader final : public Reader {
     bool succeeded;
   };
 
+  [[nodiscard]] size_t slotOf(Plane plane, size_t portIndex) const {
+    return kChipSlots + plane.before * ports_.size() + portIndex * plane.width;
+  }
   [[nodiscard]] bool answers() const;
   [[nodiscard]] int64_t usualSweep() const;
   Sweep sweep(int (*call)(int));

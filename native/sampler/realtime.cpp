@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "sampler/alarm.h"
 #include "sampler/clock.h"
 
 namespace lanescope {
@@ -35,7 +36,7 @@ bool lockBytes(int file, short type, off_t first, off_t count) {
 
 }  // namespace
 
-// What the thread shares with its watchdog, which ends when this has gone.
+// What the thread shares with its watchdog.
 struct Realtime::Watched {
   explicit Watched(int slotFile) : slotFile(fcntl(slotFile, F_DUPFD_CLOEXEC, 0)) {}
   ~Watched() { close(slotFile); }
@@ -48,30 +49,50 @@ struct Realtime::Watched {
     if (isRaised) isRaised = !setPolicy(thread, SCHED_OTHER);
   }
 
+  // Most turns leave the alarm as it is, and it does not ring while turns follow each other quickly.
+  void beginTurn() {
+    turnBegan = now();
+    if (ringsAt < turnBegan + kMaxTurn) ringAt(turnBegan + 2 * kMaxTurn);
+  }
+
+  void ringAt(int64_t time) {
+    ringsAt = time;
+    alarm.set(time);
+  }
+
   // It has the same priority, so that on one processor it gets its turn from a thread that spins.
-  static void watch(const std::weak_ptr<Watched>& weak) {
+  void watch() {
     prctl(PR_SET_NAME, "lanescope-watch");
     setPolicy(0, SCHED_RR);
-    for (;; sleepFor(kMaxTurn)) {
-      const auto watched = weak.lock();
-      if (!watched) return;
-      const std::lock_guard lock(watched->mutex);
-      if (watched->turnBegan == 0 || now() - watched->turnBegan < kMaxTurn) continue;
-      watched->lower();
-      watched->freeSlot();
+    for (;; alarm.wait()) {
+      const std::lock_guard lock(mutex);
+      if (isOver) return;
+      if (now() < ringsAt) continue;
+      ringAt(Alarm::kNever);
+      if (turnBegan == 0) continue;
+      lower();
+      freeSlot();
     }
   }
 
   const int slotFile;
+  const Alarm alarm;
   std::mutex mutex;  // guards the members below
   pid_t thread = 0;
   int64_t turnBegan = 0;
+  int64_t ringsAt = Alarm::kNever;
   bool isRaised = false;
+  bool isOver = false;
 };
 
 Realtime::Realtime(int slotFile) : watched_(slotFile < 0 ? nullptr : std::make_shared<Watched>(slotFile)) {}
 
-Realtime::~Realtime() = default;
+Realtime::~Realtime() {
+  if (!watched_) return;
+  const std::lock_guard lock(watched_->mutex);
+  watched_->isOver = true;
+  watched_->ringAt(now());
+}
 
 // The priority stays between turns: a thread that had to wait for a processor to wake up would let counters wrap.
 void Realtime::begin() {
@@ -82,7 +103,7 @@ void Realtime::begin() {
   }
   const bool hasSlot = now() >= askAfter_ && lastTurn_ < kMaxTurn && takeSlot();
   const std::lock_guard lock(watched_->mutex);
-  watched_->turnBegan = now();
+  watched_->beginTurn();
   timeInSlot_ = 0;
   if (!hasSlot) watched_->lower();
   if (!hasSlot || watched_->isRaised) return;
@@ -93,7 +114,7 @@ void Realtime::begin() {
     watched_->freeSlot();
   } else if (watched_->thread == 0) {
     watched_->thread = static_cast<pid_t>(syscall(SYS_gettid));
-    std::thread(Watched::watch, std::weak_ptr(watched_)).detach();
+    std::thread(&Watched::watch, watched_).detach();
   }
 }
 

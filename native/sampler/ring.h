@@ -4,12 +4,16 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
+#include <new>
 #include <span>
+
+#include "sampler/frame.h"
 
 namespace lanescope {
 
-// A queue of equally sized frames between exactly one writer thread and one reader thread.
+// A queue of frames with equally many values, between exactly one writer thread and one reader thread.
 //
 // - Neither side blocks, locks or allocates.
 // - The reader gets whole frames, in the order written, each once.
@@ -17,16 +21,27 @@ namespace lanescope {
 // - An empty ring starts over at its front, so it touches only the memory that its longest queue has needed.
 class Ring {
  public:
-  Ring(size_t frameWords, size_t capacity)
-      : frameWords_(frameWords), capacity_(capacity), words_(new uint64_t[frameWords * capacity]) {}
+  Ring(size_t values, size_t capacity)
+      : values_(values),
+        frameWords_(Frame::wordsFor(values)),
+        capacity_(capacity),
+        words_(static_cast<uint64_t*>(std::calloc((capacity + 1) * frameWords_, sizeof(uint64_t))), std::free) {
+    if (!words_) throw std::bad_alloc();
+  }
 
-  // Writer only. `frame` holds one frame's words. False if the ring is full.
-  bool push(std::span<const uint64_t> frame) {
+  [[nodiscard]] size_t frameWords() const { return frameWords_; }
+
+  // Writer only. `fill` gets a frame without values, in its place in the ring. False if the ring was full: the frame is
+  // then filled all the same, and dropped.
+  template <typename Fill>
+  bool push(Fill fill) {
     const uint64_t written = written_.load(std::memory_order_relaxed);
     const uint64_t queued = written - read_.load(std::memory_order_acquire);
-    if (queued == capacity_) return false;
     if (queued == 0) front_ = written;  // the reader looks at it only while frames are queued
-    std::ranges::copy(frame, slot(written).begin());
+    Frame frame = frameAt(queued == capacity_ ? capacity_ : slotOf(written));
+    frame.clear();
+    fill(frame);
+    if (queued == capacity_) return false;
     written_.store(written + 1, std::memory_order_release);  // pairs with the acquire in size()
     return true;
   }
@@ -36,24 +51,26 @@ class Ring {
     return written_.load(std::memory_order_acquire) - read_.load(std::memory_order_relaxed);
   }
 
-  // Reader only. Moves as many whole frames as fit into `out`, and returns their number.
+  // Reader only. Moves as many whole frames as fit into `out`, as by Frame::copyTo, and returns their number.
   size_t pop(std::span<uint64_t> out) {
     const uint64_t read = read_.load(std::memory_order_relaxed);
     const size_t count = std::min(size(), out.size() / frameWords_);
-    for (size_t i = 0; i < count; i++) std::ranges::copy(slot(read + i), out.subspan(i * frameWords_).begin());
+    for (size_t i = 0; i < count; i++) frameAt(slotOf(read + i)).copyTo(out.subspan(i * frameWords_));
     read_.store(read + count, std::memory_order_release);  // pairs with the acquire in push()
     return count;
   }
 
  private:
-  std::span<uint64_t> slot(uint64_t position) {
-    return {&words_[(position - front_) % capacity_ * frameWords_], frameWords_};
-  }
+  [[nodiscard]] size_t slotOf(uint64_t position) const { return (position - front_) % capacity_; }
+  Frame frameAt(size_t slot) { return {{words_.get() + slot * frameWords_, frameWords_}, values_}; }
 
+  const size_t values_;
   const size_t frameWords_;
   const size_t capacity_;
-  std::unique_ptr<uint64_t[]> words_;  // NOLINT(modernize-avoid-c-arrays): a vector would touch all of it
-  uint64_t front_ = 0;                 // the position of the frame in the first slot
+  // Zero, since frames reach other users' processes; a vector would touch all of it. The last slot takes dropped
+  // frames.
+  const std::unique_ptr<uint64_t, void (*)(void*)> words_;
+  uint64_t front_ = 0;  // the position of the frame in the first slot
   std::atomic<uint64_t> written_{0};
   std::atomic<uint64_t> read_{0};
 };

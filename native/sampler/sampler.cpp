@@ -13,7 +13,6 @@
 #include <random>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "sampler/clock.h"
 #include "sampler/tick_pool.h"
@@ -23,10 +22,7 @@ namespace lanescope {
 class Sampler::Worker {
  public:
   Worker(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capacity)
-      : words(Frame::wordsFor(reader->valueCount())),
-        ring(words.size(), capacity),
-        interval(intervalNs),
-        reader_(std::move(reader)) {}
+      : ring(reader->valueCount(), capacity), interval(intervalNs), reader_(std::move(reader)) {}
 
   void run() {
     prctl(PR_SET_NAME, "lanescope-tick");
@@ -46,7 +42,6 @@ class Sampler::Worker {
     if (isLast) finish();
   }
 
-  std::vector<uint64_t> words;
   Ring ring;
 
   // Call it after changing one of the two members below.
@@ -104,9 +99,10 @@ class Sampler::Worker {
     return std::bernoulli_distribution()(random_) ? size : -size;
   }
 
-  void tick() {
-    Frame frame(words, reader_->valueCount());
-    frame.clear();
+  // A refused frame shows as a jump in the sequence.
+  void tick() { ring.push(std::bind_front(&Worker::fill, this)); }
+
+  void fill(Frame& frame) {
     frame.setHeader(Frame::kEnd, 0);
     const int64_t began = now();
     try {
@@ -122,7 +118,6 @@ class Sampler::Worker {
     frame.setHeader(Frame::kSequence, sequence_++);
     frame.setHeader(Frame::kMissed, missed_);
     previousEnd_ = end;
-    ring.push(words);  // a refused frame shows as a jump in the sequence
   }
 
   std::shared_ptr<Reader> reader_;
@@ -145,7 +140,7 @@ Sampler::Sampler(std::shared_ptr<Reader> reader, int64_t intervalNs, size_t capa
 
 Sampler::~Sampler() { stop(); }
 
-size_t Sampler::frameWords() const { return worker_->words.size(); }
+size_t Sampler::frameWords() const { return worker_->ring.frameWords(); }
 
 Ring& Sampler::ring() { return worker_->ring; }
 

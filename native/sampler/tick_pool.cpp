@@ -1,21 +1,17 @@
 #include "sampler/tick_pool.h"
 
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "sampler/alarm.h"
 #include "sampler/clock.h"
 
 namespace lanescope {
@@ -23,29 +19,6 @@ namespace {
 
 constexpr int64_t kMaxDelay = 5 * kMillisecond;
 constexpr int64_t kMaxFirstWait = 100 * kMillisecond;
-
-// Unlike a timed wait, it can be put off without waking those who wait. It rings until it is set again.
-class Alarm {
- public:
-  Alarm() {
-    if (timer_ < 0) throw std::system_error(errno, std::generic_category(), "cannot create a timer");
-  }
-  ~Alarm() { close(timer_); }
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-
-  void set(int64_t time) const {
-    const itimerspec setting{.it_value = {time / kSecond, time % kSecond}};
-    timerfd_settime(timer_, TFD_TIMER_ABSTIME, &setting, nullptr);
-  }
-  void wait() const {
-    pollfd ringing{.fd = timer_, .events = POLLIN};
-    poll(&ringing, 1, -1);
-  }
-
- private:
-  const int timer_ = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-};
 
 struct Member {
   Tick tick;

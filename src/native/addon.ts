@@ -11,8 +11,8 @@ export interface Handle<Kind extends string> {
 
 export interface NativeSampler {
   queued(): number;
-  /** Returns the number of frames moved. */
-  drainInto(buffer: ArrayBuffer): number;
+  /** Fills the first `bytes` of `buffer`, and returns the number of frames moved. */
+  drainInto(buffer: ArrayBuffer, bytes: number): number;
   setInterval(interval: number): void;
   /** Whether the thread has finished, after blocking for at most `wait`. */
   stop(wait: number): boolean;

@@ -68,6 +68,16 @@ export class Frames {
     return this.has(slot) ? this.low(slot) + this.high(slot) * 2 ** 32 : NaN;
   }
 
+  /** Puts `integer(slot + shift)` of each of these slots `into` an array. */
+  integers(slots: Int32Array, shift: number, into: Float64Array): void {
+    const { halves, valuesAt, validityAt } = this;
+    for (let index = 0; index < slots.length; index++) {
+      const slot = slots[index] + shift;
+      const at = valuesAt + slot * 2;
+      into[index] = (halves[validityAt + (slot >> 5)] >> (slot & 31)) & 1 ? halves[at] + halves[at + 1] * 2 ** 32 : NaN;
+    }
+  }
+
   /** A quick proof that the low halves of so many slots are as in the frame before. It may miss that they are. */
   repeats(first: number, count: number): boolean {
     const { halves, stride, valuesAt, validityAt } = this;

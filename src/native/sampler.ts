@@ -39,11 +39,15 @@ export class Sampler {
     running.set(this.native, (frameBytes(slots) * SECOND) / interval);
   }
 
-  /** The frames queued since the last call, valid until any sampler is drained again. */
-  drain(): Frames {
+  /**
+   * The frames queued since the last call, valid until any sampler is drained again.
+   * Slots without a value may hold another sampler's readings, unless the frames are `forOthers`.
+   */
+  drain(forOthers = false): Frames {
     const needed = this.native.queued() * frameBytes(this.slots);
     if (needed > buffer.byteLength) buffer = new ArrayBuffer(needed * 1.5);
-    const count = this.native.drainInto(buffer);
+    if (forOthers) new Uint8Array(buffer, 0, needed).fill(0);
+    const count = this.native.drainInto(buffer, needed);
     return new Frames(new Uint8Array(buffer, 0, count * frameBytes(this.slots)), this.slots);
   }
 

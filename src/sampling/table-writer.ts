@@ -2,6 +2,7 @@ import { type FabricEvent, SILENCE } from '../model/batch.js';
 import { PackedSamples, type Samples } from '../model/samples.js';
 import type { Labels, Table } from '../model/table.js';
 import { now, SECOND } from '../support/time.js';
+import type { Totals } from './counter.js';
 import type { EventDetails, SourceOutput } from './source-output.js';
 
 /** Bounds what piles up while nobody takes batches. */
@@ -91,6 +92,27 @@ export class TableWriter {
   setTotal(series: number, origin: number, offset: number): void {
     if (origin !== this.origins[series]) this.moveOrigin(series, origin);
     this.storage.offsets[this.row + series] = origin - this.origins[series] + offset;
+  }
+
+  /** As `set`, for the series that lie `shift` after each of these. */
+  setEach(series: Int32Array, shift: number, values: Float64Array): void {
+    const { min, max, row } = this;
+    const { offsets } = this.storage;
+    for (let each = 0; each < series.length; each++) {
+      const index = series[each] + shift;
+      const value = values[each];
+      if (value >= min[index] && value <= max[index]) offsets[row + index] = value;
+      else if (!Number.isNaN(value)) this.output.costs.droppedValues++;
+    }
+  }
+
+  /** Adds to `totals`, and sets them as the counters that lie `shift` after each of these series. NaN leaves one missing. */
+  addToEach(series: Int32Array, shift: number, totals: Totals, steps: Float64Array): void {
+    for (let each = 0; each < series.length; each++) {
+      if (!(steps[each] >= 0)) continue;
+      totals.add(each, steps[each]);
+      this.setTotal(series[each] + shift, totals.origins[each], totals.offsets[each]);
+    }
   }
 
   /** The device answered. */

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { CHIP_SLOT, PORT_SLOT } from '../../dist/src/sources/h3p/layout.js';
+import { CHIP_SLOT, portSlots } from '../../dist/src/sources/h3p/layout.js';
 import { TrafficLog } from '../../dist/src/tools/check-switch/traffic-log.js';
 import { assertNear, assertRefusal, eventually, lanescope, startLanescope } from '../support/cli.js';
 import { ROOT, tempFolder, writeTree } from '../support/files.js';
@@ -210,13 +210,10 @@ describe('lanescope check-switch', () => {
 
   it('doubts a tick in which a counter may have wrapped, and only such a one', () => {
     const doubtOf = (seconds, packets) => {
-      const slots = {
-        [CHIP_SLOT.observed]: seconds * 1e9,
-        [8 + PORT_SLOT.bytes]: 1e9,
-        [8 + PORT_SLOT.packets]: packets,
-      };
+      const port = portSlots(0, 1);
+      const slots = { [CHIP_SLOT.observed]: seconds * 1e9, [port.bytes]: 1e9, [port.packets]: packets };
       const log = new TrafficLog();
-      log.add({ start: 0, end: seconds * 1e9, integer: (slot) => slots[slot] ?? 0 }, 8, 63);
+      log.add({ start: 0, end: seconds * 1e9, integer: (slot) => slots[slot] ?? 0 }, port, 0, 63);
       return log.doubt;
     };
     assert.deepEqual([doubtOf(0.05, 66e6), doubtOf(0.4, 3.6e6), doubtOf(0.4, 66e6)], [0, 0, Infinity]);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { CHIP_SLOT, firstSlotOf, PORT_SLOT } from '../../dist/src/sources/h3p/layout.js';
+import { CHIP_SLOT, portSlots, slotCount } from '../../dist/src/sources/h3p/layout.js';
 import { checkEmptySlots } from '../../dist/src/tools/check-switch/chip-checks.js';
 import { ChipLog } from '../../dist/src/tools/check-switch/chip-log.js';
 import { checkErrorsOnStart, checkErrorsPerPort } from '../../dist/src/tools/check-switch/error-checks.js';
@@ -9,8 +9,8 @@ import { makeFrames } from '../support/frames.js';
 function verdictOf(check, { countOf = () => 3, hasLinks = true, hasSweeps = true }) {
   const log = new ChipLog({ ports: [{ id: 16 }, { id: 17 }] });
   const valuesOf = (port, frame) => [
-    ...[0, 1, 2, 3].map((type) => [firstSlotOf(port) + PORT_SLOT.errors + type, countOf(port, frame)]),
-    ...(hasLinks ? [[firstSlotOf(port) + PORT_SLOT.link, 0]] : []),
+    ...[0, 1, 2, 3].map((type) => [portSlots(port, 2).errors + type, countOf(port, frame)]),
+    ...(hasLinks ? [[portSlots(port, 2).link, 0]] : []),
   ];
   ['reading', 'starting'].forEach((phase, half) => {
     const frames = Array.from({ length: 10 }, (_, at) => ({
@@ -22,7 +22,7 @@ function verdictOf(check, { countOf = () => 3, hasLinks = true, hasSweeps = true
         ...Object.fromEntries([0, 1].flatMap((port) => valuesOf(port, half * 10 + at))),
       },
     }));
-    log.add(makeFrames(firstSlotOf(2), frames), phase, { began: Infinity, ended: Infinity });
+    log.add(makeFrames(slotCount(2), frames), phase, { began: Infinity, ended: Infinity });
   });
   return check(log)[0];
 }

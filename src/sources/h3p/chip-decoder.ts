@@ -12,7 +12,7 @@ import { selects } from '../../settings/values.js';
 import { MILLISECOND, SECOND } from '../../support/time.js';
 import { type Chip, tableOf } from './chip.js';
 import { FIELDS } from './fields.js';
-import { CHIP_SLOT, firstSlotOf } from './layout.js';
+import { CHIP_SLOT, portSlots } from './layout.js';
 import { OpenWindow } from './open-window.js';
 import { PortState } from './port-state.js';
 import { PortStates } from './port-states.js';
@@ -87,7 +87,7 @@ export class ChipDecoder {
       }),
     ];
     const ports: PortState[] = [];
-    this.traffic = new PortTraffic(chip.ports.length);
+    this.traffic = new PortTraffic(chip.ports.filter(({ id }) => selects(options.ports, id)).length);
     chip.ports.forEach((port, index) => {
       if (!selects(options.ports, port.id)) return;
       const portLabels = { ...labels, port: String(port.id) };
@@ -97,10 +97,10 @@ export class ChipDecoder {
       const about = { ...portLabels, role, ...(peer && { device: peer.address, device_name: peer.name }) };
       info.push({ ...defineSeries(FIELDS.portInfo, about, subject), link });
       const addOfPort = (each: Series): number => add(onLink(each, link));
-      const slot = firstSlotOf(index);
-      this.traffic.addPort(slot, portLabels, subject, addOfPort);
+      const slots = portSlots(index, chip.ports.length);
+      this.traffic.addPort(slots, portLabels, subject, addOfPort);
       const setLimits = this.traffic.setLimits.bind(this.traffic, ports.length);
-      ports.push(new PortState(port, slot, portLabels, subject, addOfPort, setLimits, options.usesVendorCapacity));
+      ports.push(new PortState(port, slots, portLabels, subject, addOfPort, setLimits, options.usesVendorCapacity));
       if (port.upstream) this.upstream = ports.at(-1);
     });
     this.ports = new PortStates(ports);

@@ -4,12 +4,18 @@
 export const CHIP_SLOT = {
   alive: 0, observed: 1, heldUp: 2, jitter: 3, sweep: 4, refused: 5, temperature: 6, temperatureStatus: 7,
 } as const;
-export const PORT_SLOT = { bytes: 0, packets: 2, errors: 4, link: 8, mix: 9 } as const;
+
+/** Where each of a port's readings begins. */
+export type PortSlots = Readonly<Record<'errors' | 'link' | 'bytes' | 'packets' | 'mix', number>>;
 
 /** What the reader is asked to read: a sum of these. Packets and their mix need bytes. */
 export const PART = { bytes: 1, packets: 2, errors: 4, temperature: 8, mix: 16, link: 32 } as const;
 
-/** The first slot of the chip's `index`th port. Given the number of ports, the number of slots. */
-export function firstSlotOf(index: number): number {
-  return 8 + index * 15;
+/** The number of slots of a chip with so many ports. */
+export const slotCount = (ports: number): number => 8 + ports * 15;
+
+/** Those of the `index`th of a chip's `ports`. */
+export function portSlots(index: number, ports: number): PortSlots {
+  const slot = (plane: number, width: number): number => 8 + plane * ports + index * width;
+  return { errors: slot(0, 4), link: slot(4, 1), bytes: slot(5, 2), packets: slot(7, 2), mix: slot(9, 6) };
 }

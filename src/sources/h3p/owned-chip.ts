@@ -2,7 +2,7 @@ import { addon } from '../../native/addon.js';
 import type { Frames } from '../../native/frames.js';
 import { Sampler } from '../../native/sampler.js';
 import { MILLISECOND } from '../../support/time.js';
-import { CHIP_SLOT, firstSlotOf, PART } from './layout.js';
+import { CHIP_SLOT, PART, slotCount } from './layout.js';
 import type { OpenChip } from './library.js';
 import type { Demand } from './share/protocol.js';
 import type { ShareServer } from './share/server.js';
@@ -54,7 +54,7 @@ export class OwnedChip {
     this.tick = demand.tick;
     this.shortestTick = Math.min(minInterval, demand.tick);
     this.select([demand]);
-    this.sampler = new Sampler(reader, firstSlotOf(chip.ports.length), this.tick, this.shortestTick);
+    this.sampler = new Sampler(reader, slotCount(chip.ports.length), this.tick, this.shortestTick);
     server.open({
       hello: {
         pid: process.pid,
@@ -67,7 +67,7 @@ export class OwnedChip {
   }
 
   collect(): void {
-    const frames = this.sampler.drain();
+    const frames = this.sampler.drain(this.server.demands.length > 0);
     this.server.publish(frames, this.tick);
     this.onFrames(frames, this.tick);
     // Without priority, sweeps last longer than they compute, and longer ticks then make their totals surer.

@@ -6,7 +6,7 @@ import { Counter } from '../../sampling/counter.js';
 import type { TableWriter } from '../../sampling/table-writer.js';
 import { SECOND } from '../../support/time.js';
 import { ERROR_TYPES, FIELDS } from './fields.js';
-import { PORT_SLOT } from './layout.js';
+import type { PortSlots } from './layout.js';
 import type { AddSeries } from './port-traffic.js';
 
 /**
@@ -49,7 +49,7 @@ export class PortState {
 
   constructor(
     private readonly port: ScannedPort,
-    readonly slot: number,
+    readonly slots: PortSlots,
     labels: Labels,
     private readonly subject: string,
     add: AddSeries,
@@ -105,8 +105,8 @@ export class PortState {
   }
 
   private linkIn(frames: Frames): number {
-    if (!frames.has(this.slot + PORT_SLOT.link)) return UNKNOWN;
-    const link = frames.low(this.slot + PORT_SLOT.link);
+    if (!frames.has(this.slots.link)) return UNKNOWN;
+    const link = frames.low(this.slots.link);
     if (link === this.link && !this.isLinkUnreadable) return link;
     const isValid = linkCapacity(link >> 8, link & 255) > 0;
     // We reach the chip through its upstream link, so that one is never down: its config space was unreadable.
@@ -130,7 +130,7 @@ export class PortState {
   }
 
   private advanceErrors(frames: Frames, writer: TableWriter): void {
-    const slot = this.slot + PORT_SLOT.errors;
+    const slot = this.slots.errors;
     this.hasErrors = frames.has(slot);
     if (!this.hasErrors) return;
     let wasReset = this.mayHaveBeenReset;

@@ -1,13 +1,13 @@
 import type { Frames } from '../../native/frames.js';
-import { PORT_SLOT } from './layout.js';
 import type { PortState } from './port-state.js';
 
-/** Four error registers and the link, which follow each other in a frame. */
-const REGISTERS = PORT_SLOT.link + 1 - PORT_SLOT.errors;
+/** Four error registers and the link. */
+const REGISTERS = 5;
 const MISSING = -1;
 
 /** Links and error registers seldom change, so this finds the few ports that a frame has news of. */
 export class PortStates {
+  /** By port, then register. */
   private readonly slots: Int32Array;
   private readonly registers: Float64Array;
   /** Those that want the next frame even if it holds the same. */
@@ -16,7 +16,9 @@ export class PortStates {
   private hasSeenLast = false;
 
   constructor(readonly all: readonly PortState[]) {
-    this.slots = Int32Array.from(all, ({ slot }) => slot + PORT_SLOT.errors);
+    this.slots = Int32Array.from(
+      all.flatMap(({ slots: { errors, link } }) => [errors, errors + 1, errors + 2, errors + 3, link]),
+    );
     this.registers = new Float64Array(all.length * REGISTERS);
     this.unsettled = all;
   }
@@ -25,11 +27,12 @@ export class PortStates {
   concernedBy(frames: Frames): readonly PortState[] {
     const { slots, registers } = this;
     const concerned = this.unsettled.filter(({ isSettled }) => !isSettled);
-    for (let port = 0; port < slots.length; port++) {
-      if (this.hasSeenLast && frames.repeats(slots[port], REGISTERS)) continue;
+    const isSame =
+      this.hasSeenLast && slots.length > 0 && frames.repeats(slots[0], slots[slots.length - 1] + 1 - slots[0]);
+    for (let port = 0; !isSame && port < this.all.length; port++) {
       let hasChanged = false;
-      for (let slot = slots[port], at = port * REGISTERS, end = slot + REGISTERS; slot < end; slot++, at++) {
-        const register = frames.has(slot) ? frames.low(slot) : MISSING;
+      for (let at = port * REGISTERS, end = at + REGISTERS; at < end; at++) {
+        const register = frames.has(slots[at]) ? frames.low(slots[at]) : MISSING;
         if (register === registers[at]) continue;
         registers[at] = register;
         hasChanged = true;

@@ -6,7 +6,7 @@ import type { TableWriter } from '../../sampling/table-writer.js';
 import { SECOND } from '../../support/time.js';
 import { DIRECTION_TITLES, trafficSeries } from '../common/traffic.js';
 import { FIELDS, MIX, TRAFFIC } from './fields.js';
-import { PORT_SLOT } from './layout.js';
+import type { PortSlots } from './layout.js';
 import type { OpenWindow } from './open-window.js';
 
 /** Adds a series to the chip's table if it is wanted. Returns its index there, or -1. */
@@ -14,7 +14,9 @@ export type AddSeries = (series: Series) => number;
 
 /** Something that is counted, and its series' places after the first of a direction. -1 if they are not wanted. */
 interface Count {
-  readonly slot: number;
+  readonly plane: keyof PortTraffic['slots'];
+  /** Its slots come this far after those of the plane. */
+  readonly shift: number;
   readonly scale: number;
   readonly total: number;
   readonly rate: number;
@@ -22,32 +24,40 @@ interface Count {
 
 /** The series of a direction, which are alike for all ports. */
 interface Layout {
-  readonly bytes: Count;
-  /** Packets first, then their mix. Only those that are wanted. */
-  readonly others: readonly Count[];
+  /** Bytes, packets, then their mix. Only those that are wanted, but always bytes. */
+  readonly counts: readonly Count[];
   readonly utilization: number;
   readonly packetSize: number;
 }
 
-const MAX_COUNTS = 2 + MIX.length;
+/** A count of all sides. `amounts` are of the open window, and NaN if the sampler did not read them. */
+interface Counter extends Count {
+  readonly amounts: Float64Array;
+  readonly totals: Totals;
+}
 
 function addDirection(direction: Direction, labels: Labels, subject: string, add: AddSeries): Layout {
   const { series, rate } = trafficSeries(TRAFFIC, direction, labels, subject);
   const directed = { ...labels, direction };
   const addOther = (field: Field, what: string): number =>
     add(defineSeries(field, directed, subject, `${DIRECTION_TITLES[direction]} ${what}`, direction));
-  const bytes = { slot: PORT_SLOT.bytes, scale: 1, total: add(series), rate: add(rate) };
+  const bytes: Count = { plane: 'bytes', shift: 0, scale: 1, total: add(series), rate: add(rate) };
   const utilization = addOther(FIELDS.utilization, 'utilization');
-  const packets = { slot: PORT_SLOT.packets, scale: 1, total: addOther(FIELDS.packets, 'packets'), rate: -1 };
-  const mix = MIX.map(({ title, scale, total, rate }, part) => ({
-    slot: PORT_SLOT.mix + part * 2,
+  const packets: Count = { plane: 'packets', shift: 0, scale: 1, total: addOther(FIELDS.packets, 'packets'), rate: -1 };
+  const mix = MIX.map(({ title, scale, total, rate }, part): Count => ({
+    plane: 'mix',
+    shift: part * 2,
     scale,
     total: addOther(total, `${title} in all`),
     rate: addOther(rate, title),
   }));
   const packetSize = addOther(FIELDS.packetSize, 'packet size');
   const others = packetSize >= 0 ? [packets, ...mix] : packets.total >= 0 ? [packets] : [];
-  return { bytes, others, utilization, packetSize };
+  return { counts: [bytes, ...others], utilization, packetSize };
+}
+
+function addScaled(sums: Float64Array, amounts: Float64Array, scale: number): void {
+  for (let index = 0; index < sums.length; index++) sums[index] += amounts[index] * scale;
 }
 
 /**
@@ -57,12 +67,14 @@ function addDirection(direction: Direction, labels: Labels, subject: string, add
 export class PortTraffic {
   private sides = 0;
   private layout: Layout | undefined;
-  /** By side: its first slot in a frame, and its first series in the table. */
-  private readonly slots: Int32Array;
+  private counters: readonly Counter[] = [];
+  /** By side: its slot in each plane of a frame, and its first series in the table. */
+  private readonly slots: Record<'bytes' | 'packets' | 'mix', Int32Array>;
   private readonly firstSeries: Int32Array;
-  /** By side, then count. `amounts` are of the open window, and NaN if the sampler did not read them. */
-  private readonly amounts: Float64Array;
-  private readonly totals: Totals;
+  /** By side: the bytes of the last inspected frame, what takes a window's amounts to its totals, and room to work. */
+  private readonly tickBytes: Float64Array;
+  private readonly factors: Float64Array;
+  private readonly values: Float64Array;
   /** By port: bytes per second that it can have carried in the latest tick, at most, as packets, and at its raw rate. */
   private readonly ceilings: Float64Array;
   private readonly capacities: Float64Array;
@@ -75,16 +87,18 @@ export class PortTraffic {
   fullest = NaN;
 
   constructor(ports: number) {
-    this.slots = new Int32Array(ports * 2);
-    this.firstSeries = new Int32Array(ports * 2);
-    this.amounts = new Float64Array(ports * 2 * MAX_COUNTS);
-    this.totals = new Totals(this.amounts.length);
+    const places = (): Int32Array => new Int32Array(ports * 2);
+    this.slots = { bytes: places(), packets: places(), mix: places() };
+    this.firstSeries = places();
+    const bySide = (): Float64Array => new Float64Array(ports * 2);
+    [this.tickBytes, this.factors, this.values] = [bySide(), bySide(), bySide()];
     const byPort = (): Float64Array => new Float64Array(ports);
     [this.ceilings, this.capacities, this.rawRates] = [byPort(), byPort(), byPort()];
     [this.rooms, this.rawRooms] = [byPort(), byPort()];
   }
 
-  addPort(firstSlot: number, labels: Labels, subject: string, add: AddSeries): void {
+  /** Call it for as many ports as the constructor was told. */
+  addPort(slots: PortSlots, labels: Labels, subject: string, add: AddSeries): void {
     DIRECTIONS.forEach((direction, side) => {
       let first = -1;
       this.layout = addDirection(direction, labels, subject, (series) => {
@@ -92,9 +106,16 @@ export class PortTraffic {
         if (first < 0) first = index;
         return index < 0 ? -1 : index - first;
       });
-      this.slots[this.sides] = firstSlot + side;
+      for (const plane of ['bytes', 'packets', 'mix'] as const) this.slots[plane][this.sides] = slots[plane] + side;
       this.firstSeries[this.sides++] = first;
     });
+    const { length } = this.firstSeries;
+    if (this.layout && this.sides === length)
+      this.counters = this.layout.counts.map((count) => ({
+        ...count,
+        amounts: new Float64Array(length),
+        totals: new Totals(length),
+      }));
   }
 
   setLimits(port: number, ceiling: number, capacity: number, rawRate: number): void {
@@ -105,63 +126,64 @@ export class PortTraffic {
 
   /** Sets `fastest` and `fullest`. The latter is NaN if the frame lacks the bytes of a port. */
   inspect(frames: Frames): void {
-    const { sides, slots, ceilings } = this;
-    let [fastest, fullest] = [0, 0];
+    const { sides, tickBytes, ceilings } = this;
+    frames.integers(this.slots.bytes, 0, tickBytes);
+    let fastest = 0;
+    let fullest = 0;
     for (let side = 0; side < sides; side += 2) {
       const ceiling = ceilings[side >> 1];
-      const bytes = Math.max(frames.integer(slots[side]), frames.integer(slots[side + 1]));
       if (ceiling > fastest) fastest = ceiling;
-      fullest = Math.max(fullest, bytes / ceiling);
+      const most = fullest * ceiling;
+      if (tickBytes[side] <= most && tickBytes[side + 1] <= most) continue;
+      fullest = Math.max(fullest, tickBytes[side] / ceiling, tickBytes[side + 1] / ceiling);
     }
     this.fastest = fastest;
     this.fullest = fullest;
   }
 
-  /** Adds a tick to the open window. */
+  /** Adds the last inspected frame to the open window. */
   add(frames: Frames, observed: number): void {
-    const { sides, slots, amounts, layout } = this;
-    if (!layout) return;
-    for (let port = 0, seconds = observed / SECOND; port < sides / 2; port++) {
-      this.rooms[port] += this.capacities[port] * seconds;
-      this.rawRooms[port] += this.rawRates[port] * seconds;
-    }
-    for (let count = 0; count <= layout.others.length; count++) {
-      const { slot, scale } = count === 0 ? layout.bytes : layout.others[count - 1];
-      for (let side = 0; side < sides; side++)
-        amounts[count * sides + side] += frames.integer(slots[side] + slot) * scale;
+    addScaled(this.rooms, this.capacities, observed / SECOND);
+    addScaled(this.rawRooms, this.rawRates, observed / SECOND);
+    for (const { plane, shift, scale, amounts } of this.counters) {
+      if (plane !== 'bytes') frames.integers(this.slots[plane], shift, this.values);
+      addScaled(amounts, plane === 'bytes' ? this.tickBytes : this.values, scale);
     }
   }
 
   /** Fills the writer's open window. A rate times the window's length is always the step of its total. */
   write(writer: TableWriter, { span, observed, scale, isSure }: OpenWindow): void {
-    const { sides, firstSeries, amounts, totals, rooms, rawRooms, layout } = this;
+    const { sides, firstSeries, counters, factors, values, rooms, rawRooms, layout } = this;
     if (!layout) return;
-    const { bytes: own, others, utilization, packetSize } = layout;
+    const { utilization, packetSize } = layout;
     const inverseSpan = isSure ? SECOND / span : NaN;
     const observedSeconds = observed / SECOND;
+    const bytes = counters[0].amounts;
     for (let side = 0; side < sides; side++) {
-      const first = firstSeries[side];
-      const bytes = amounts[side];
       const rawRoom = rawRooms[side >> 1];
       // Timing noise can put a full link slightly above its raw rate. That limits the estimate, but never what was counted.
-      const factor = bytes > rawRoom ? Math.max((scale * rawRoom) / bytes, 1) : scale;
-      const perSecond = factor * inverseSpan;
-      if (own.total >= 0) {
-        totals.add(side, Math.round(bytes * factor));
-        writer.setTotal(first + own.total, totals.origins[side], totals.offsets[side]);
-        writer.set(first + own.rate, bytes * perSecond);
-        writer.set(first + utilization, Math.min((bytes * perSecond * observedSeconds) / rooms[side >> 1], 1));
-      }
-      if (packetSize >= 0 && amounts[sides + side] > 0) writer.set(first + packetSize, bytes / amounts[sides + side]);
-      for (let count = 0, at = sides + side; count < others.length; count++, at += sides) {
-        const { total, rate } = others[count];
-        if (!(amounts[at] >= 0)) continue;
-        totals.add(at, Math.round(amounts[at] * factor));
-        if (total >= 0) writer.setTotal(first + total, totals.origins[at], totals.offsets[at]);
-        if (rate >= 0) writer.set(first + rate, amounts[at] * perSecond);
-      }
+      const factor = bytes[side] > rawRoom ? Math.max((scale * rawRoom) / bytes[side], 1) : scale;
+      const use = (bytes[side] * (factor * inverseSpan) * observedSeconds) / rooms[side >> 1];
+      factors[side] = factor;
+      values[side] = use > 1 ? 1 : use;
     }
-    amounts.fill(0, 0, (others.length + 1) * sides);
+    if (utilization >= 0) writer.setEach(firstSeries, utilization, values);
+    if (packetSize >= 0) {
+      const packets = counters[1].amounts;
+      for (let side = 0; side < sides; side++) values[side] = packets[side] > 0 ? bytes[side] / packets[side] : NaN;
+      writer.setEach(firstSeries, packetSize, values);
+    }
+    for (const { total, rate, amounts, totals } of counters) {
+      if (total >= 0) {
+        for (let side = 0; side < sides; side++) values[side] = Math.round(amounts[side] * factors[side]);
+        writer.addToEach(firstSeries, total, totals, values);
+      }
+      if (rate >= 0) {
+        for (let side = 0; side < sides; side++) values[side] = amounts[side] * (factors[side] * inverseSpan);
+        writer.setEach(firstSeries, rate, values);
+      }
+      amounts.fill(0);
+    }
     rooms.fill(0);
     rawRooms.fill(0);
   }

@@ -4,7 +4,7 @@ import type { Frames } from '../../native/frames.js';
 import { linkCapacity } from '../../pci/link.js';
 import type { Chip } from '../../sources/h3p/chip.js';
 import { ERROR_TYPES } from '../../sources/h3p/fields.js';
-import { CHIP_SLOT, firstSlotOf, PORT_SLOT } from '../../sources/h3p/layout.js';
+import { CHIP_SLOT, portSlots } from '../../sources/h3p/layout.js';
 import { SECOND } from '../../support/time.js';
 import { type Phase, RegisterLog } from './register-log.js';
 import { TrafficLog } from './traffic-log.js';
@@ -84,7 +84,7 @@ export class ChipLog {
     if (frames.has(CHIP_SLOT.temperature)) this.celsius = frames.double(CHIP_SLOT.temperature);
     if (frames.has(CHIP_SLOT.temperatureStatus)) this.sensorStatus = frames.integer(CHIP_SLOT.temperatureStatus);
     this.ports.forEach((port, index) => {
-      const [errors, linkSlot] = [firstSlotOf(index) + PORT_SLOT.errors, firstSlotOf(index) + PORT_SLOT.link];
+      const { errors, link: linkSlot } = portSlots(index, this.ports.length);
       port.registers.forEach((each, type) =>
         frames.has(errors) ? each.add(frames.low(errors + type), phase) : each.interrupt(),
       );
@@ -107,10 +107,10 @@ export class ChipLog {
     const stage = frames.end + sweep < began ? 'before' : frames.start - sweep > ended ? 'after' : 'during';
     this.ports.forEach(({ sides, capacity }, index) => {
       const ceiling = isAfterLoss ? NaN : ((capacity || linkCapacity(6, 16)) * MAX_USE) / SECOND;
+      const slots = portSlots(index, this.ports.length);
       sides.forEach((side, direction) => {
-        const slot = firstSlotOf(index) + direction;
-        for (const log of [side.all, side[stage]]) log.add(frames, slot, ceiling);
-        const use = (frames.integer(slot + PORT_SLOT.bytes) * SECOND) / longest / capacity;
+        for (const log of [side.all, side[stage]]) log.add(frames, slots, direction, ceiling);
+        const use = (frames.integer(slots.bytes + direction) * SECOND) / longest / capacity;
         if (use > side.peakUse) side.peakUse = use;
       });
     });

@@ -6,7 +6,7 @@ import { Sampler } from '../../native/sampler.js';
 import { entriesOf } from '../../pci/sysfs.js';
 import { type Options, runDirOf } from '../../settings/options.js';
 import { chipTitle } from '../../sources/h3p/chip.js';
-import { firstSlotOf, PART } from '../../sources/h3p/layout.js';
+import { slotCount, PART } from '../../sources/h3p/layout.js';
 import type { OpenChip } from '../../sources/h3p/library.js';
 import { ChipLock, explainHolder, lockHolder, openLockFile } from '../../sources/h3p/lock.js';
 import { prepareRunDir } from '../../sources/h3p/run-dir.js';
@@ -73,7 +73,7 @@ export async function observe(
     const ids = Int32Array.from(ports, ({ id }) => id);
     const { reader, select } = addon().h3pReader(library, handle, ids, slotFiles[index]);
     select(new Uint8Array(ports.length).fill(PARTS[phase]));
-    const sampler = new Sampler(reader, firstSlotOf(ports.length), TICK);
+    const sampler = new Sampler(reader, slotCount(ports.length), TICK);
     const collect = (): void => log.add(sampler.drain(), phase, period);
     const timer = setInterval(collect, 200);
     await until.catch(() => undefined);

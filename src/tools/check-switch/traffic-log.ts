@@ -1,5 +1,5 @@
 import type { Frames } from '../../native/frames.js';
-import { CHIP_SLOT, PORT_SLOT } from '../../sources/h3p/layout.js';
+import { CHIP_SLOT, type PortSlots } from '../../sources/h3p/layout.js';
 
 /** The chip counts double words in 32 bits. */
 const WRAP_BYTES = 2 ** 34;
@@ -22,16 +22,13 @@ export class TrafficLog {
     return this.heldUpBytes + Math.sqrt(this.edgeSquares);
   }
 
-  /**
-   * `slot` is the port's first, plus the direction. `ceiling` is the most that its link carries in a nanosecond,
-   * or NaN if frames before this one were lost.
-   */
-  add(frames: Frames, slot: number, ceiling: number): void {
+  /** `ceiling` is the most that the port's link carries in a nanosecond, or NaN if frames before this one were lost. */
+  add(frames: Frames, slots: PortSlots, direction: number, ceiling: number): void {
     const [observed, heldUp, sweep] = [CHIP_SLOT.observed, CHIP_SLOT.heldUp, CHIP_SLOT.sweep].map((each) =>
       frames.integer(each),
     );
     const span = frames.end - frames.start;
-    const [bytes, packets] = [frames.integer(slot + PORT_SLOT.bytes), frames.integer(slot + PORT_SLOT.packets)];
+    const [bytes, packets] = [frames.integer(slots.bytes + direction), frames.integer(slots.packets + direction)];
     const rate = bytes / observed;
     // Packets are too few to wrap, so they limit what was carried even in a tick that came late.
     const most = Math.min(ceiling * (observed + heldUp), packets * MAX_PACKET_BYTES);
@@ -42,7 +39,7 @@ export class TrafficLog {
     this.span += span;
     this.bytes += rate * span;
     this.packets += (packets / observed) * span;
-    this.writeBytes += ((frames.integer(slot + PORT_SLOT.mix) * 4) / observed) * span;
+    this.writeBytes += ((frames.integer(slots.mix + direction) * 4) / observed) * span;
     this.heldUpBytes += rate * (heldUp + Math.max(span - observed - 2 * sweep, 0));
     // A change of rate may fall anywhere in the blind time, or outside it.
     this.edgeSquares += (rate * sweep - (this.lastSweepBytes ?? rate * sweep)) ** 2;

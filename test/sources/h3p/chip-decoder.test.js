@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { resolveOptions } from '../../../dist/src/settings/options.js';
 import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
 import { ChipDecoder } from '../../../dist/src/sources/h3p/chip-decoder.js';
-import { CHIP_SLOT, firstSlotOf, PORT_SLOT } from '../../../dist/src/sources/h3p/layout.js';
+import { CHIP_SLOT, portSlots, slotCount } from '../../../dist/src/sources/h3p/layout.js';
 import { selectChips } from '../../../dist/src/sources/h3p/select.js';
 import { Collected } from '../../support/batches.js';
 import { assertNear } from '../../support/cli.js';
@@ -30,7 +30,7 @@ function decode(ticks, { interval = '10', port, prepare, usesVendorCapacity } = 
     output,
   );
   prepare?.(decoder);
-  const at = (slot) => firstSlotOf(0) + slot;
+  const slots = portSlots(0, 1);
   let end = 1000 * MS;
   const frames = [{ ms: 0, errors: ticks[0].errors, link: ticks[0].link }, ...ticks].map(
     ({
@@ -55,15 +55,15 @@ function decode(ticks, { interval = '10', port, prepare, usesVendorCapacity } = 
               [CHIP_SLOT.jitter]: jitter * MS,
             }),
             ...{
-              [at(PORT_SLOT.bytes)]: bytes,
-              [at(PORT_SLOT.bytes + 1)]: 0,
-              [at(PORT_SLOT.link)]: link[0] * 256 + link[1],
+              [slots.bytes]: bytes,
+              [slots.bytes + 1]: 0,
+              [slots.link]: link[0] * 256 + link[1],
             },
-            ...Object.fromEntries(errors.map((count, type) => [at(PORT_SLOT.errors + type), count])),
+            ...Object.fromEntries(errors.map((count, type) => [slots.errors + type, count])),
           },
     }),
   );
-  decoder.decode(makeFrames(firstSlotOf(1), frames), 10 * MS);
+  decoder.decode(makeFrames(slotCount(1), frames), 10 * MS);
   decoder.flush();
   const collected = new Collected([output.take()]);
   const of = (name, labels) =>

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { resolveOptions } from '../../../dist/src/settings/options.js';
 import { SourceOutput } from '../../../dist/src/sampling/source-output.js';
 import { ChipDecoder } from '../../../dist/src/sources/h3p/chip-decoder.js';
-import { firstSlotOf } from '../../../dist/src/sources/h3p/layout.js';
+import { slotCount } from '../../../dist/src/sources/h3p/layout.js';
 import * as protocol from '../../../dist/src/sources/h3p/share/protocol.js';
 import { makeFrames } from '../../support/frames.js';
 
@@ -22,7 +22,7 @@ const hello = { pid: 7, shortestTick: 1e6, chip };
 const demand = { tick: 1e7, parts: 5, isFlexible: true };
 const framesOf = (count) =>
   makeFrames(
-    firstSlotOf(1),
+    slotCount(1),
     Array.from({ length: count }, (_, tick) => ({
       start: tick * 1e7,
       end: (tick + 1) * 1e7,

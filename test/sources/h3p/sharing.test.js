@@ -4,7 +4,7 @@ import { chmodSync, existsSync, linkSync, readdirSync, statSync, symlinkSync, ut
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { firstSlotOf, PART, PORT_SLOT } from '../../../dist/src/sources/h3p/layout.js';
+import { PART, portSlots } from '../../../dist/src/sources/h3p/layout.js';
 import { Connection, greetOwners } from '../../../dist/src/sources/h3p/share/connection.js';
 import { encodeSubscribe } from '../../../dist/src/sources/h3p/share/protocol.js';
 import { MAX_CLIENTS } from '../../../dist/src/sources/h3p/share/server.js';
@@ -42,7 +42,9 @@ describe('sharing a simulated switch', () => {
         connection.subscribe({ tick: 1e7, ...demand }, (frames) => {
           while (frames.next()) {
             const has = (index) =>
-              Object.keys(PORT_SLOT).filter((key) => frames.has(firstSlotOf(index) + PORT_SLOT[key]));
+              ['bytes', 'packets', 'errors', 'link', 'mix'].filter((key) =>
+                frames.has(portSlots(index, hello.chip.ports.length)[key]),
+              );
             if (++count === 5)
               resolve(hello.chip.ports.flatMap(({ id }, index) => has(index).map((key) => `${id} ${key}`)));
           }

@@ -3,7 +3,7 @@
 import { frameBytes, Frames } from '../../../native/frames.js';
 import { isPciAddress } from '../../../pci/pci-address.js';
 import type { Chip } from '../chip.js';
-import { firstSlotOf } from '../layout.js';
+import { slotCount } from '../layout.js';
 
 const PROTOCOL_VERSION = 2;
 export const MESSAGE = { hello: 1, subscribe: 2, frames: 3, refusal: 4, others: 5 } as const;
@@ -187,7 +187,7 @@ export function decodeOthers(message: Message): number[] {
 
 /** `latest` is the latest time that a frame can have. */
 export function decodeFrames({ type, body }: Message, chip: Chip, latest: number): { frames: Frames; tick: number } {
-  const slots = firstSlotOf(chip.ports.length);
+  const slots = slotCount(chip.ports.length);
   check(type === MESSAGE.frames, 'the message type');
   check(body.length >= 8 && (body.length - 8) % frameBytes(slots) === 0, 'the length of the frames');
   const frames = new Frames(body.subarray(8), slots);
