@@ -2,7 +2,7 @@ import { type Field, MIX_ROLES } from '../model/field.js';
 import type { Samples } from '../model/samples.js';
 import type { Direction, Link, Series, Table } from '../model/table.js';
 import { capacityOf } from '../pci/link.js';
-import { entryOf } from '../support/collections.js';
+import { entryOf, mayHaveNaN } from '../support/collections.js';
 
 /** A port or device that has traffic or error counters. It outlasts its tables. */
 export interface Subject extends Pick<Table, 'source' | 'device' | 'title' | 'simulated'> {
@@ -99,7 +99,7 @@ export class LinkFinder {
       }
       if (counts) newErrors.push({ subject, counts });
     }
-    const hasGaps = offsets.includes(NaN);
+    const hasGaps = mayHaveNaN(offsets);
     for (const each of columns) {
       const { flow, bytes, rate } = each;
       if (bytes >= 0) {

@@ -3,6 +3,7 @@
 import { BufferRegion, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import { Field, Schema } from 'apache-arrow/schema';
 import { type DataType, Float64, Int16, Int64, List, Uint32, Utf8 } from 'apache-arrow/type';
+import { mayHaveNaN } from '../support/collections.js';
 import { checksumNote, seal } from './checksum.js';
 import {
   CHECKSUM,
@@ -59,7 +60,7 @@ function validityOf(pieces: readonly Float64Array[], length: number): [bitmap: P
   let bitmap;
   let [first, nulls] = [0, 0];
   for (const values of pieces) {
-    for (let index = values.includes(NaN) ? 0 : values.length; index < values.length; index++) {
+    for (let index = mayHaveNaN(values) ? 0 : values.length; index < values.length; index++) {
       if (!Number.isNaN(values[index])) continue;
       bitmap ??= new Uint8Array(Math.ceil(length / 8)).fill(0xff);
       bitmap[(first + index) >> 3] &= ~(1 << ((first + index) & 7));
