@@ -1,3 +1,4 @@
+import { UsageError } from '../support/errors.js';
 import { SECOND } from '../support/time.js';
 import { DAY, HOUR, isoDate, localDate, localZone } from './dates.js';
 import { lastDayBy, type Moment, onDay, type TimeOfDay } from './moments.js';
@@ -37,6 +38,8 @@ export function chooseDays({ from, to }: Pick<Selection, 'from' | 'to'>, { began
     return { from, to: firstAfter(to, Math.max(from ? wallTimeOf(from, began) : began, began)) };
   }
   if (to && to.since !== 'midnight') return { from: lastBy(from, wallTimeOf(to, began) - SECOND / 1000), to };
+  if (to?.since === 'midnight' && to.time === from.time && to.offset === from.offset)
+    throw new UsageError(`${from.typed} and ${to.typed} are the same time. For a whole day, give both their dates.`);
   if (ended !== undefined) return chooseDays({ from: lastBy(from, ended), to }, { began: -Infinity, ended });
   if (to) return chooseDays({ from, to: firstAfter(to, began) }, { began });
   return { from: firstAfter(from, began - NEAR) };

@@ -62,6 +62,8 @@ export interface Listing {
   readonly withIncidents: Set<number>;
   /** The names of all that is no part of a history. */
   readonly foreign: string[];
+  /** Two finished segments with one number, which no one writer makes. `segments` has only the first. */
+  readonly twins?: readonly [string, string];
 }
 
 export function listFolder(folder: string): Listing {
@@ -77,7 +79,10 @@ export function listFolder(folder: string): Listing {
   }
   // One that is renamed meanwhile can be listed under both names.
   segments.sort((a, b) => a.number - b.number || a.end - b.end);
-  return { segments: segments.filter(({ number }, at) => number !== segments[at - 1]?.number), withIncidents, foreign };
+  const isRepeat = (at: number): boolean => segments[at].number === segments[at - 1]?.number;
+  const twin = segments.findIndex(({ state }, at) => isRepeat(at) && state !== 'open');
+  const twins = twin < 0 ? undefined : ([segments[twin - 1].name, segments[twin].name] as const);
+  return { segments: segments.filter((_, at) => !isRepeat(at)), withIncidents, foreign, twins };
 }
 
 /** Whether the folder states its version. Segments that were copied without it are of the first. */
