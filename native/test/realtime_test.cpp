@@ -14,6 +14,7 @@
 
 #include "sampler/clock.h"
 #include "test/check.h"
+#include "test/wait.h"
 
 namespace lanescope::test {
 
@@ -57,6 +58,18 @@ const Test spinning("a turn that spins loses its priority, and a quick one earns
       check(turns < 100);
     }
   });
+});
+
+const Test rested("a turn that hangs after a long rest loses its priority too, and its watchdog ends with it", [] {
+  const SlotFile slots;
+  const auto threads = entriesIn("/proc/self/task");
+  const auto files = entriesIn("/proc/self/fd");
+  withRealtime(slots, [](Realtime& realtime) {
+    sleepMilliseconds(3 * Realtime::kMaxTurn / kMillisecond);
+    const Realtime::Turn turn(realtime);
+    waitFor([] { return !isRaised(); });
+  });
+  waitFor([&] { return entriesIn("/proc/self/task") <= threads && entriesIn("/proc/self/fd") <= files; });
 });
 
 const Test children("a child of a raised thread is an ordinary process", [] {

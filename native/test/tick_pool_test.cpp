@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <filesystem>
 #include <future>
 #include <memory>
 #include <thread>
@@ -47,8 +46,6 @@ struct Member {
   const std::shared_ptr<Ticks> ticks = std::make_shared<Ticks>();
   const std::function<void()> leave;
 };
-
-auto entriesIn(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
 
 const Test together("one thread takes the quick ticks of many members", [] {
   constexpr int64_t kInterval = 20 * kMillisecond;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <thread>
 
@@ -16,5 +17,7 @@ inline void sleepMilliseconds(int count) { std::this_thread::sleep_for(std::chro
 inline void waitFor(const std::function<bool()>& condition) {
   for (const int64_t deadline = now() + kPatience; !condition(); sleepMilliseconds(1)) check(now() < deadline);
 }
+
+inline auto entriesIn(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
 
 }  // namespace lanescope::test

@@ -80,7 +80,7 @@ export class LiveSession implements Session {
   }
 
   close(): Promise<void> {
-    if (!this.closing) this.checkStalls();
+    if (!this.closing) this.collect();
     this.pace.interrupt();
     return (this.closing ??= Promise.all(this.sources.map((source) => source.close())).then(() => undefined));
   }
@@ -98,8 +98,8 @@ export class LiveSession implements Session {
     return source.start(found);
   }
 
-  /** Collects first, and returns the time. Closing does it too, or a hang since the last batch would go untold. */
-  private checkStalls(): number {
+  /** Takes in what the feeds have, fails those that hang, and returns the time. Closing does it too, or a late hang would go untold. */
+  private collect(): number {
     for (const source of this.sources) source.eachFeed((feed) => feed.collect());
     const time = now();
     const asOf = this.pace.noteBatch(time);
@@ -108,7 +108,7 @@ export class LiveSession implements Session {
   }
 
   private takeBatch(last: boolean): Batch {
-    const time = this.checkStalls();
+    const time = this.collect();
     // Date.now() counts whole milliseconds: follow a step of the wall clock, but not that jitter.
     const offset = Date.now() * MILLISECOND - now();
     if (!(Math.abs(offset - this.wallClockOffset) < 20 * MILLISECOND)) this.wallClockOffset = offset;
