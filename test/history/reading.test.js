@@ -265,12 +265,17 @@ describe('reading a history', () => {
     assert.ok(gunzipSync(readFileSync(output)).length > 0);
   });
 
+  it("names a segment of another history that has the number of one of this one's", async () => {
+    const other = 'lanescope-00000001-run7-20260302T010000Z-60s.arrows.gz';
+    const [mixed, clean] = [await readExcerpt(writeTree({ [other]: '' }, copyOf(folder))), await readExcerpt(folder)];
+    assert.match(mixed.notice, /^lanescope-00000001-run7-\S+ is left out: lanescope-00000001-run1-\S+ has its number/);
+    assert.deepEqual(mixed.batches.map(plainBatch), clean.batches.map(plainBatch));
+  });
+
   it('says what is wrong with a folder or a span', async () => {
     await assert.rejects(readExcerpt(tempFolder()), /is a folder that holds no history/);
     await assert.rejects(readExcerpt(folder, { from: '2m', to: '1m' }), /--to must be later than --from/);
     await assert.rejects(readExcerpt(folder, { from: '3:12', to: '03:12:00' }), /"3:12" and .* are the same time/);
-    const other = 'lanescope-00000001-run7-20260302T010000Z-60s.arrows.gz';
-    await assert.rejects(readExcerpt(writeTree({ [other]: '' }, copyOf(folder))), /mixes two histories: .*-run7-/);
     const newer = writeTree({ 'lanescope-history.json': '{"format":2}' }, copyOf(folder));
     await assert.rejects(readExcerpt(newer), /is a history in format 2.*Upgrade/);
     await assert.rejects(writeHistory([], { folder: newer }), /is a history in format 2.*Upgrade/);

@@ -56,14 +56,12 @@ function parseSegmentName(name: string): Segment | undefined {
 }
 
 export interface Listing {
-  /** In order. */
-  readonly segments: (Segment & { readonly name: string })[];
+  /** In order, and one for each number. `twin` names another finished one with that number, which no writer makes. */
+  readonly segments: (Segment & { readonly name: string; readonly twin?: string })[];
   /** The numbers that have a file of incidents. */
   readonly withIncidents: Set<number>;
   /** The names of all that is no part of a history. */
   readonly foreign: string[];
-  /** Two finished segments with one number, which no one writer makes. `segments` has only the first. */
-  readonly twins?: readonly [string, string];
 }
 
 export function listFolder(folder: string): Listing {
@@ -79,10 +77,12 @@ export function listFolder(folder: string): Listing {
   }
   // One that is renamed meanwhile can be listed under both names.
   segments.sort((a, b) => a.number - b.number || a.end - b.end);
-  const isRepeat = (at: number): boolean => segments[at].number === segments[at - 1]?.number;
-  const twin = segments.findIndex(({ state }, at) => isRepeat(at) && state !== 'open');
-  const twins = twin < 0 ? undefined : ([segments[twin - 1].name, segments[twin].name] as const);
-  return { segments: segments.filter((_, at) => !isRepeat(at)), withIncidents, foreign, twins };
+  const distinct = segments.flatMap((segment, at) => {
+    if (segment.number === segments[at - 1]?.number) return [];
+    const next = segments.at(at + 1);
+    return next?.number === segment.number && next.state !== 'open' ? { ...segment, twin: next.name } : segment;
+  });
+  return { segments: distinct, withIncidents, foreign };
 }
 
 /** Whether the folder states its version. Segments that were copied without it are of the first. */

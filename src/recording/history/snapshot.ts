@@ -17,7 +17,7 @@ export function unreadable(folder: string, error: unknown): Failure {
   return new Failure(`Cannot read the history ${folder}: ${reasonOf(error)}.${remedy}`);
 }
 
-/** Throws a Failure unless there are segments, of one history. */
+/** Throws a Failure unless there is a segment. */
 export function listHistory(folder: string): Listing {
   let listing;
   try {
@@ -30,11 +30,6 @@ export function listHistory(folder: string): Listing {
     if (missed && !numbers.has(missed.number)) listing = listFolder(folder);
   } catch (error) {
     throw unreadable(folder, error);
-  }
-  if (listing.twins) {
-    throw new Failure(
-      `${folder} mixes two histories: ${listing.twins.join(' and ')} have one number. Give each history a folder of its own.`,
-    );
   }
   if (listing.segments.length > 0) return listing;
   throw new Failure(
