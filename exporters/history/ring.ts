@@ -46,6 +46,8 @@ export class Ring {
   /** In order. */
   entries: Entry[] = [];
   bytes = FIXED_BYTES;
+  /** The highest that `load` found, also among those that it removed. */
+  lastRun = 0;
   private lastNumber = 0;
 
   constructor(
@@ -65,6 +67,7 @@ export class Ring {
       this.entries.push({ ...segment, incidents, incidentBytes, bytes });
       this.bytes += bytes;
       this.lastNumber = segment.number;
+      this.lastRun = Math.max(this.lastRun, segment.run);
     }
     for (const number of withIncidents) await rm(this.pathOf(incidentsName(number)), { force: true });
     for (const entry of this.entries.filter(({ state }) => state === 'open')) await this.recover(entry);

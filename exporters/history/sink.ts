@@ -99,7 +99,7 @@ export class HistorySink implements Sink {
       throw error;
     }
     const incidents = new IncidentLog(ring.entries.flatMap((entry) => entry.incidents));
-    return (this.run = { number: (ring.entries.at(-1)?.run ?? 0) + 1, ring, incidents });
+    return (this.run = { number: ring.lastRun + 1, ring, incidents });
   }
 
   private async store(batches: readonly Batch[], machine: Machine | undefined): Promise<void> {

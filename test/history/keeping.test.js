@@ -27,6 +27,17 @@ function noise(seconds, { ports = 16, interval = 1e7, ...options } = {}) {
 const secondsOf = ({ batches }) => batches.map(({ time }) => (time - BEGAN) / 1e9);
 
 describe('keeping a history', () => {
+  it("counts a segment that has another's number in its size, and goes on with a run of its own", async () => {
+    const folder = await writeHistory(noise(1), { size: MB });
+    const twin = 'lanescope-00000001-run7-20360302T010000Z-60s.arrows.gz';
+    await writeHistory(later(noise(1), { monotonic: 10 }), {
+      folder: writeTree({ [twin]: 'x'.repeat(2 * MB) }, folder),
+      size: MB,
+    });
+    assert.ok(folderBytes(folder) <= MB);
+    assert.match(segmentsOf(folder).at(-1), /-run8-/);
+  });
+
   for (const [machine, ports, interval, seconds] of [
     ['small', 16, 1e7, 70],
     ['huge', 1152, 1e8, 6],

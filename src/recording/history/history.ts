@@ -131,8 +131,10 @@ export class History implements Recorded {
 
   private async advance(): Promise<void> {
     for (let segment; (segment = this.unread.next().value);) {
-      if (segment.twin)
-        this.faults.push(`${segment.twin} is left out: ${segment.name} has its number. Are two histories mixed here?`);
+      if (segment.twin) {
+        this.faults.push(`${segment.name} is left out: ${segment.twin} has its number. Are two histories mixed here?`);
+        continue;
+      }
       const content = this.snapshot.read(segment);
       try {
         if (!content) throw new Failure(`${segment.name} was removed before it could be read.`);

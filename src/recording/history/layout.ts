@@ -39,8 +39,10 @@ export const incidentsName = (number: number): string => `${stemOf(number)}-inci
 
 /** Throws rather than give a name that no reader would take for a segment's. */
 export function segmentName({ number, run, start, end, state }: Segment): string {
-  if (Math.max(number, run) > MAX_NUMBER)
-    throw new Failure(`No number is left after that of segment ${number - 1}, or of its run. Remove that segment.`);
+  if (Math.max(number, run) > MAX_NUMBER) {
+    const what = number > MAX_NUMBER ? 'segment' : 'run';
+    throw new Failure(`No number is left after that of ${what} ${MAX_NUMBER}. Remove that ${what}'s files.`);
+  }
   const length = state === 'open' ? state : `${Math.round((end - start) / SECOND)}s${state === 'cut' ? '-cut' : ''}`;
   return `${stemOf(number)}-run${run}-${isoDate(start).replace(/[-:]|\.\d+/g, '')}-${length}.arrows.gz`;
 }
@@ -56,7 +58,7 @@ function parseSegmentName(name: string): Segment | undefined {
 }
 
 export interface Listing {
-  /** In order, and one for each number. `twin` names another finished one with that number, which no writer makes. */
+  /** In order. `twin` names the one before, if that has the same number, which no one writer gives twice. */
   readonly segments: (Segment & { readonly name: string; readonly twin?: string })[];
   /** The numbers that have a file of incidents. */
   readonly withIncidents: Set<number>;
@@ -78,9 +80,9 @@ export function listFolder(folder: string): Listing {
   // One that is renamed meanwhile can be listed under both names.
   segments.sort((a, b) => a.number - b.number || a.end - b.end);
   const distinct = segments.flatMap((segment, at) => {
-    if (segment.number === segments[at - 1]?.number) return [];
-    const next = segments.at(at + 1);
-    return next?.number === segment.number && next.state !== 'open' ? { ...segment, twin: next.name } : segment;
+    if (segment.number !== segments[at - 1]?.number) return segment;
+    const { run, name } = segments[at - 1];
+    return segment.state === 'open' && segment.run === run ? [] : { ...segment, twin: name };
   });
   return { segments: distinct, withIncidents, foreign };
 }

@@ -38,7 +38,7 @@ export function readContents(folder: string): Contents {
     const { number, run, start, name } = segment;
     const own = withIncidents.has(number) ? readIncidents(folder, number) : [];
     const bytes = atSegment(folder, segment, (path) => statSync(path).size);
-    if (!bytes) continue;
+    if (!bytes || segment.twin) continue;
     const end = endOf(folder, segment);
     const part = parts.at(-1);
     let follows: Part['follows'];
