@@ -22,9 +22,16 @@ describe('the h3p source, on the simulator', () => {
 
   it('has totals that match the rates, and packets only when asked', async () => {
     const run = await play('steady', { device: 0, port: 32, allFields: true }, 0.6);
-    const seconds = run.measured(RATE).reduce((sum, { start, end }) => sum + (end - start) / 1e9, 0);
-    assertNear(run.last('pcie_switch_port_receive_bytes_total'), 10e9 * seconds, 0.01);
-    assertNear(run.last('pcie_switch_port_packets_total', { direction: 'receive' }), (10e9 * seconds) / 276, 0.01);
+    const totals = run.windows('pcie_switch_port_receive_bytes_total').map(({ value }) => value);
+    // A window in which the sweep was held up has no rate, and still adds its bytes.
+    const rated = run.windows(RATE).flatMap(({ start, end, value }, at) => {
+      const bytes = totals[at] - (at > 0 ? totals[at - 1] : 0);
+      return value === undefined || Number.isNaN(bytes) ? [] : { bytes, rate: value, seconds: (end - start) / 1e9 };
+    });
+    const sum = (key) => rated.reduce((total, window) => total + window[key], 0);
+    for (const { bytes, rate, seconds } of rated) assertNear(bytes, rate * seconds, 1e-6);
+    assertNear(sum('bytes') / sum('seconds'), 10e9, 0.01);
+    assertNear(run.last('pcie_switch_port_packets_total', { direction: 'receive' }), totals.at(-1) / 276, 0.001);
     assert.deepEqual((await play('steady', {}, 0.1)).windows('pcie_switch_port_packets_total'), []);
   });
 
