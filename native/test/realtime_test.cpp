@@ -67,6 +67,7 @@ const Test rested("a turn that hangs after a long rest loses its priority too, a
   withRealtime(slots, [](Realtime& realtime) {
     sleepMilliseconds(3 * Realtime::kMaxTurn / kMillisecond);
     const Realtime::Turn turn(realtime);
+    check(isRaised());
     waitFor([] { return !isRaised(); });
   });
   waitFor([&] { return entriesIn("/proc/self/task") <= threads && entriesIn("/proc/self/fd") <= files; });

@@ -35,13 +35,13 @@ bool isNumbered(std::span<const uint64_t> words, uint64_t number, size_t values)
 
 const Test matchesAQueue("the ring behaves as a bounded queue, for random sizes and operations", [] {
   std::mt19937 random(2026);
-  for (int round = 0; round < 200; round++) {
+  for (int round = 0; round < 300; round++) {
     const size_t values = random() % 300;
     const size_t capacity = 1 + random() % 9;
     Ring ring(values, capacity);
     const size_t words = ring.frameWords();
     std::deque<uint64_t> model;
-    for (uint64_t step = 0; step < 100; step++) {
+    for (uint64_t step = 0; step < 200; step++) {
       if (random() % 3 != 0) {
         const bool hasRoom = model.size() < capacity;
         check(pushNumbered(ring, step, values) == hasRoom);

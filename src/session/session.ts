@@ -98,7 +98,7 @@ export class LiveSession implements Session {
     return source.start(found);
   }
 
-  /** Takes in what the feeds have, fails those that hang, and returns the time. Closing does it too, or a late hang would go untold. */
+  /** Drains the feeds, fails those that hang, and returns the time. Closing does it too, to tell of a late hang. */
   private collect(): number {
     for (const source of this.sources) source.eachFeed((feed) => feed.collect());
     const time = now();

@@ -31,7 +31,7 @@ interface Layout {
 }
 
 /** A count of all sides. `amounts` are of the open window, and NaN if the sampler did not read them. */
-interface Counter extends Count {
+interface SideCounts extends Count {
   readonly amounts: Float64Array;
   readonly totals: Totals;
 }
@@ -67,7 +67,7 @@ function addScaled(sums: Float64Array, amounts: Float64Array, scale: number): vo
 export class PortTraffic {
   private sides = 0;
   private layout: Layout | undefined;
-  private counters: readonly Counter[] = [];
+  private counters: readonly SideCounts[] = [];
   /** By side: its slot in each plane of a frame, and its first series in the table. */
   private readonly slots: Record<'bytes' | 'packets' | 'mix', Int32Array>;
   private readonly firstSeries: Int32Array;

@@ -31,6 +31,10 @@ describe('the h3p source, on the simulator', () => {
     const sum = (key) => rated.reduce((total, window) => total + window[key], 0);
     for (const { bytes, rate, seconds } of rated) assertNear(bytes, rate * seconds, 1e-6);
     assertNear(sum('bytes') / sum('seconds'), 10e9, 0.01);
+    const seconds = run.windows(RATE).reduce((total, { start, end }) => total + (end - start) / 1e9, 0);
+    const covered = seconds - run.last('pcie_switch_uncovered_seconds_total');
+    const counted = totals.at(-1) / 10e9;
+    assert.ok(counted >= covered * 0.99 && counted <= seconds * 1.01, `${counted} s of ${covered} to ${seconds}`);
     assertNear(run.last('pcie_switch_port_packets_total', { direction: 'receive' }), totals.at(-1) / 276, 0.001);
     assert.deepEqual((await play('steady', {}, 0.1)).windows('pcie_switch_port_packets_total'), []);
   });
