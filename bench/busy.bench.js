@@ -24,6 +24,9 @@ async function record(args, seconds, { prefix = [], during } = {}) {
   return { run: new Collected((await readRecording(path)).batches), measured, text: run.stdout + run.stderr };
 }
 
+const underNsys = (args, seconds, prefix) =>
+  profile(['h3_sw_counters', ...args].join(), ['sleep', String(seconds)], { env: SLOW_SWEEPS, prefix });
+
 /** In percent of the truth, which is `rate` throughout. `bytes` defaults to the area under the windows. */
 function judge(windows, from, to, rate, bytes) {
   const area = (of) => windows.reduce((sum, window) => sum + of(window) * (window.end - window.start), 0);
@@ -41,6 +44,8 @@ function judgeRecording(run, labels, rate) {
     .map(({ start, end, value }) => ({ start: start / 1e9, end: end / 1e9, value }));
   return judge(windows, totals[0].end / 1e9, totals.at(-1).end / 1e9, rate, totals.at(-1).value - totals[0].value);
 }
+
+const judgeRow = (group, rate) => judge(group.windows('RX_MBs'), group.times[0], group.times.at(-1), rate / 2 ** 20);
 
 function* worstOf(name, results, hasTargets = true) {
   const targets = { error: ['error of the total', 2], peak: ['peak over the truth', 6], blank: ['time blank', 2] };
@@ -64,31 +69,40 @@ async function* steady() {
       `record at ${name}`,
       CHIPS.map((chip) => judgeRecording(run, { switch: chip, port: 32 }, STEADY)),
     );
-    const enable = ['h3_sw_counters,--scenario,steady,-p,32', ...interval].join();
-    const { groups } = await whileBusy(() => profile(enable, ['sleep', '8'], { env: SLOW_SWEEPS }));
-    const results = groups.map((group) =>
-      judge(group.windows('RX_MBs'), group.times[0], group.times.at(-1), STEADY / 2 ** 20),
+    const { groups } = await whileBusy(() => underNsys(['--scenario', 'steady', '-p', '32', ...interval], 8));
+    yield* worstOf(
+      `nsys at ${name}`,
+      groups.map((group) => judgeRow(group, STEADY)),
     );
-    yield* worstOf(`nsys at ${name}`, results);
   }
 }
 
+const BURSTS = ['--scenario', 'bursts', '-t', '50'];
+const BURST_ERRORS = {
+  async record() {
+    const onFor = (time) => Math.floor(time / 2e8) * 2e7 + Math.min(time % 2e8, 2e7);
+    const totals = (await record(BURSTS, 20)).run.measured(BYTES, { port: 0 });
+    return (totals.at(-1).value / ((BURST * (onFor(totals.at(-1).end) - onFor(totals[0].end))) / 1e9) - 1) * 100;
+  },
+  // A profile's clock does not give the bursts' phase, so the truth is their mean rate: off by under one burst in 100.
+  async nsys() {
+    const { groups } = await underNsys([...BURSTS, '-p', '0'], 20);
+    return judgeRow(groups[0], BURST / 10).error;
+  },
+};
+
 async function* bursts() {
-  const errors = [];
-  const onFor = (time) => Math.floor(time / 2e8) * 2e7 + Math.min(time % 2e8, 2e7);
-  for (let round = 0; round < 5; round++) {
-    const { run } = await whileBusy(() => record(['--scenario', 'bursts', '-t', '50'], 20));
-    const totals = run.measured(BYTES, { port: 0 });
-    errors.push((totals.at(-1).value / ((BURST * (onFor(totals.at(-1).end) - onFor(totals[0].end))) / 1e9) - 1) * 100);
+  for (const [tool, measure] of Object.entries(BURST_ERRORS)) {
+    const errors = [];
+    for (let round = 0; round < 5; round++) errors.push(await whileBusy(measure));
+    yield {
+      name: `Bursts at -t 50, ${tool}: error of the total, worst of 5`,
+      value: Math.max(...errors.map(Math.abs)),
+      unit: '%',
+      atMost: 4,
+      note: errors.map((error) => error.toFixed(1)).join(', '),
+    };
   }
-  const note = errors.map((error) => error.toFixed(1)).join(', ');
-  yield {
-    name: 'Bursts at -t 50: error of the total, worst of 5',
-    value: Math.max(...errors.map(Math.abs)),
-    unit: '%',
-    atMost: 4,
-    note,
-  };
 }
 
 async function* cost() {
@@ -109,6 +123,16 @@ async function* refused() {
     const ownsUp =
       /was refused/.test(text) && (results.every(({ blank }) => blank < 2) || /has no rate for \d+%/.test(text));
     yield { name: `Priority refused, ${name}: says so, and what it missed`, value: Number(ownsUp), atLeast: 1 };
+    const { groups, marks } = await whileBusy(() =>
+      underNsys(['--scenario', 'steady', '-p', '32', ...interval], 6, prefix),
+    );
+    yield* worstOf(
+      `Priority refused, nsys at ${name}`,
+      groups.map((group) => judgeRow(group, STEADY)),
+      false,
+    );
+    const isMarked = marks.some(({ text }) => /was refused/.test(text));
+    yield { name: `Priority refused, nsys at ${name}: a mark says so`, value: Number(isMarked), atLeast: 1 };
   }
   const { run } = await whileBusy(() => record(['--scenario', 'training'], 6, { prefix }));
   const uses = run.measured('pcie_switch_port_utilization_ratio', { port: 48 }).map(({ value }) => value * 100);
@@ -121,25 +145,35 @@ async function* refused() {
   };
 }
 
+function vendorFigure(name, results) {
+  const worst = (key) => Math.max(...results.map((result) => result[key]));
+  const note = `peak +${worst('peak').toFixed(1)}%, blank ${worst('blank').toFixed(1)}%`;
+  return {
+    name: `The vendor's library, ${name}: error of the total`,
+    value: worst('error'),
+    unit: '%',
+    atMost: 3,
+    note,
+  };
+}
+
 /** BENCH_VENDOR_RIG is a command that runs its arguments with the vendor's library on modelled chips. */
 async function* vendor() {
   if (!process.env.BENCH_VENDOR_RIG)
     return console.log("  notice: no BENCH_VENDOR_RIG, so the vendor's library is not measured");
   const prefix = process.env.BENCH_VENDOR_RIG.split(' ');
+  const rates = Object.entries({ '0000:10:00.0': 21.56e9, '0000:40:00.0': 5.39e9 });
   for (const [name, interval] of Object.entries(INTERVALS)) {
     const { run } = await whileBusy(() => record(interval, 6, { prefix }));
-    const results = Object.entries({ '0000:10:00.0': 21.56e9, '0000:40:00.0': 5.39e9 }).map(([chip, rate]) =>
-      judgeRecording(run, { switch: chip, port: 0 }, rate),
+    yield vendorFigure(
+      `record at ${name}`,
+      rates.map(([chip, rate]) => judgeRecording(run, { switch: chip, port: 0 }, rate)),
     );
-    const worst = (key) => Math.max(...results.map((result) => result[key]));
-    const note = `peak +${worst('peak').toFixed(1)}%, blank ${worst('blank').toFixed(1)}%`;
-    yield {
-      name: `The vendor's library at ${name}: error of the total`,
-      value: worst('error'),
-      unit: '%',
-      atMost: 3,
-      note,
-    };
+    const { groups } = await whileBusy(() => underNsys(['-p', '0', ...interval], 6, prefix));
+    yield vendorFigure(
+      `nsys at ${name}`,
+      rates.map(([, rate], chip) => judgeRow(groups[chip], rate)),
+    );
   }
 }
 

@@ -49,11 +49,12 @@ export function needNsys(context) {
 }
 
 /** Starts `nsys profile`, with a plugin if `enable` names one. The result is `start`'s, with the report's `path`. */
-export function startProfile(enable, application, { nsys = nsysWithPlugins(), ...options } = {}) {
+export function startProfile(enable, application, { nsys = nsysWithPlugins(), prefix = [], ...options } = {}) {
   const path = join(tempFolder(), 'r.nsys-rep');
   const quick = ['--sample=none', '--cpuctxsw=none', '--trace=nvtx'];
   const args = ['profile', `--output=${path}`, ...quick, ...(enable ? [`--enable=${enable}`] : []), ...application];
-  return Object.assign(start(nsys, args, options), { path });
+  const [program, ...rest] = [...prefix, nsys, ...args];
+  return Object.assign(start(program, rest, options), { path });
 }
 
 export async function profile(enable, application, options) {
