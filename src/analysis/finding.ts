@@ -48,15 +48,20 @@ export function describeWay({ subject, kind, role, direction }: LinkName): strin
   return `${subject}, ${way}`;
 }
 
+/** The edge of a neighbour's full window does not count, but in a short range, which has nothing but edges. */
+const wasFull = ({ isEstimate }: RangeFigures, { peakUtilization }: LinkFigures): boolean =>
+  isEstimate || Number(peakUtilization) >= SATURATION;
+
 /** The range in which a link did most of something, and did little else: an outer range only dilutes its parts. */
 function rangeOf(
   { ranges, whole }: RunFigures,
   link: LinkFigures,
   amountOf: (link: LinkFigures) => number,
+  counts: typeof wasFull = () => true,
 ): [RangeFigures, LinkFigures] {
   const pairs = ranges.flatMap((range): [RangeFigures, LinkFigures][] => {
     const within = range.links.find((each) => linkKey(each) === linkKey(link));
-    return within && amountOf(within) >= amountOf(link) * MIN_SHARE ? [[range, within]] : [];
+    return within && counts(range, within) && amountOf(within) >= amountOf(link) * MIN_SHARE ? [[range, within]] : [];
   });
   return highest(pairs, ([, within]) => amountOf(within) ** 2 / within.measuredSeconds) ?? [whole, link];
 }
@@ -113,8 +118,10 @@ function detourOf({ ranges, whole, isChosen }: RunFigures): string[] {
 
 /** The link that was saturated longest, and in which range. Where none was, the one that came nearest. */
 export function findingOf(run: RunFigures): Finding {
-  const links = (run.isChosen ? run.ranges : [run.whole]).flatMap((range) => range.links);
-  const full = highest(links, ({ saturatedSeconds }) => saturatedSeconds);
+  const asked = run.isChosen ? run.ranges : [run.whole];
+  const links = asked.flatMap((range) => range.links);
+  const fullLinks = asked.flatMap((range) => range.links.filter((link) => wasFull(range, link)));
+  const full = highest(fullLinks, ({ saturatedSeconds }) => saturatedSeconds);
   const busiest = highest(links, ({ bytes }) => bytes);
   const chosen = full ?? busiest;
   if (!chosen)
@@ -123,7 +130,7 @@ export function findingOf(run: RunFigures): Finding {
       isSaturated: false,
     };
   const [range, link] = full
-    ? rangeOf(run, full, (each) => each.saturatedSeconds ?? 0)
+    ? rangeOf(run, full, (each) => each.saturatedSeconds ?? 0, wasFull)
     : (fullestOf(run, chosen.bytes / 100) ?? rangeOf(run, chosen, (each) => each.bytes));
   const rate = withPrefix(link.meanRate ?? 0, 'B/s');
   const instances = range.count > 1 ? `, over ${counted(range.count, 'instance')}` : '';

@@ -127,6 +127,15 @@ describe('the analysis of ranges', () => {
     assert.match(findingOf(run).sentences[0], /^No link reached 90%.*Port 16.* in "short" .*88% of its capacity/);
   });
 
+  it("does not blame a range for the edge of its neighbour's full window", async () => {
+    const answer = async (range, isChosen, full = burst(200, 400)) =>
+      findingOf({ ...(await analyzed(play(1, full, [range]))), isChosen }).sentences[0];
+    assert.match(await answer(rangeOf('late', 0, 200.05), true), /^No link reached 90%/);
+    assert.match(await answer(rangeOf('late', 0, 203), false, burst(200, 210)), /^The run spent 1% .* up to 9.5\d* GB/);
+    assert.match(await answer(rangeOf('into', 0, 220), true), /^"into" spent 9% .* up to 9.5\d* GB/);
+    assert.match(await answer(rangeOf('quick', 198, 202), true), /^"quick" spent 50% .* an estimate/);
+  });
+
   it('calls a link full on average when its counter moves in steps, with no time saturated', async () => {
     const values = ({ field }, window) => ({ rate: 1e10, utilization: 1 })[field.role] * (window % 2) * 1.96;
     const run = await analyzed(play(1, values, []));
